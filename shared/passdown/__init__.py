@@ -1,0 +1,1 @@
+"""Hand a full agent session over to a fresh one."""

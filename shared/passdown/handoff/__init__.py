@@ -1,0 +1,1 @@
+"""Turning a session into a handoff. Pure functions: no model, no store."""

@@ -1,0 +1,1 @@
+"""Passdown inside a running agent."""

@@ -1,0 +1,1 @@
+"""Jobs: their models, lifecycle, stores and client."""

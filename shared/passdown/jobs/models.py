@@ -1,0 +1,85 @@
+"""What is known about a job: its options, its state, and what it cost."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from passdown.handoff.budget import DEFAULT_BUDGET, MIN_BUDGET
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    DEGRADED = "degraded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SUPERSEDED = "superseded"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (State.QUEUED, State.RUNNING)
+
+
+class JobOptions(_Model):
+    session_id: str | None = Field(default=None, min_length=1, max_length=256)
+    budget: int = Field(default=DEFAULT_BUDGET, ge=MIN_BUDGET, le=1_000_000)
+    goal: str | None = Field(default=None, max_length=2_000)
+    facts_only: bool = False
+    urgent: bool = False
+
+
+class Attempt(_Model):
+    """One request to the model."""
+
+    started_at: datetime
+    seconds: float
+    error: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Report(_Model):
+    """What a job cost."""
+
+    model: str | None = None
+    attempts: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dropped_lines: int = 0
+    """Lines of the model's reply whose references were false."""
+    seconds: dict[str, float] = Field(default_factory=dict)
+    """Time by stage."""
+
+
+class FailureLog(_Model):
+    """Why the model, or the whole job, failed. Redacted like everything else a worker writes."""
+
+    timestamp: datetime
+    error: str
+    causes: list[str] = Field(default_factory=list)
+    stack: str = ""
+    attempts: list[Attempt] = Field(default_factory=list)
+    agent_messages: list[dict[str, Any]] = Field(default_factory=list)
+    history: list[dict[str, Any]] = Field(default_factory=list)
+    user_prompt: str | None = None
+
+
+class JobStatus(_Model):
+    id: str
+    state: State
+    options: JobOptions
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    expires_at: datetime | None = None
+    error: str | None = None
+    """One line: why it failed or degraded, or what it is waiting to retry."""
+    superseded_by: str | None = None
+    report: Report | None = None

@@ -1,0 +1,1 @@
+"""The worker, the migration agent and the entry points."""
