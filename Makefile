@@ -19,12 +19,11 @@ lint: .venv/.dev
 bench: .venv/.dev redis-server
 	$(BIN)/python -m benchmarks $(if $(SESSIONS),--sessions $(SESSIONS))
 
+# The runtime pins are a subset of the development ones, so that both are tested together.
+LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock: .venv/.dev
-	$(BIN)/uv pip compile pyproject.toml $(LOCK_OPTIONS) -o requirements/runtime.txt
-	$(BIN)/uv pip compile pyproject.toml $(LOCK_OPTIONS) -o requirements/dev.txt \
-		--all-extras --group dev --constraints requirements/runtime.txt
-
-LOCK_OPTIONS := --quiet --universal --python-version 3.11 --no-header --no-annotate
+	$(LOCK) -o requirements/dev.txt --all-extras --group dev
+	$(LOCK) -o requirements/runtime.txt --constraints requirements/dev.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Passdown needs Python 3.11 or newer: set PYTHON=...")'
