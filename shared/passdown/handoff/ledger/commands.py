@@ -1,0 +1,92 @@
+"""What was run or called, and how it last ended."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from passdown.handoff import layout
+from passdown.handoff.generations import EarlierHandoff
+from passdown.handoff.layout import Entry
+from passdown.handoff.ledger.outcomes import Outcome, error_lines, last_line
+from passdown.handoff.ledger.shell import without_heredocs
+from passdown.handoff.ledger.steps import Kind, Step
+from passdown.handoff.markdown import code, one_line
+
+_DECORATION = re.compile(r"^cd \S+ *(?:&&|;) *| 2>&1| *\| *(?:head|tail)(?: -n)?(?: -?\d+)?$")
+_RETURNED = re.compile(
+    r'"((?:\w{0,30}(?:_id|Id|_number|Number)|id|identifier|number|key|status|url))": ?"?([\w./:@#?=&%-]{1,120})["\s,}]'
+)
+_LABELS = re.compile(r"</?tool_use_error>|^\s*OBSERVATION:", re.I)
+_CARRIED_CALL = re.compile(r"- \S+ (`+ ?.*? ?`+) ")
+_NARRATION = frozenset(("description", "justification", "explanation", "thought", "instruction"))
+_MOST_LISTED = 60
+
+
+def subject(step: Step) -> str:
+    """The call in a line. Steps with the same subject are tries at the same thing."""
+    if step.command:
+        return _DECORATION.sub("", without_heredocs(step.command)[:1_000].replace("\n", "; "))
+    if step.path and step.kind is not Kind.LOOKUP:
+        return f"{step.tool} {step.path}"
+    shown = (f"{key}={_brief(value)}" for key, value in step.arguments.items() if key not in _NARRATION)
+    return f"{step.tool}({', '.join(shown)})"
+
+
+def command_entries(steps: list[Step], earlier: EarlierHandoff | None) -> tuple[list[Entry], list[Entry]]:
+    """The last try at each thing, newest first: those that ended in an error, then the others."""
+    latest: dict[str, Step] = {}
+    for step in reversed(steps):
+        latest.setdefault(subject(step), step)
+    errors: list[Entry] = []
+    others: list[Entry] = []
+    for rank, (called, step) in enumerate(latest.items()):
+        # Older ones cannot fit any usual budget; they are only counted.
+        evidence, is_error = _evidence(step) if rank < _MOST_LISTED or _failed(step) else ("", False)
+        by = f" (agent {code(step.agent, 60)})" if step.agent else ""
+        line = f"- #{step.number} {code(called, 200)} {_ending(step)}{evidence}{by}"
+        (errors if is_error else others).append(Entry(layout.COMMANDS, line, step.number))
+    _carry(earlier, {code(called, 200) for called in latest}, errors, others)
+    return errors, others
+
+
+def _failed(step: Step) -> bool:
+    return step.outcome is Outcome.FAILED
+
+
+def _ending(step: Step) -> str:
+    if step.output is None:
+        return "got no result"
+    if step.exit_code:
+        return f"failed, exit {step.exit_code}"
+    return "returned" if step.outcome is Outcome.UNKNOWN and not step.command else step.outcome
+
+
+def _evidence(step: Step) -> tuple[str, bool]:
+    """The little of the output that says how it went, and whether that is an error."""
+    output = step.output or ""
+    if step.command:
+        errors = error_lines(output)
+        lines = dict.fromkeys([*errors[:1], *errors[-1:]] or [last_line(output)])
+        shown = [code(line, 200 if errors or _failed(step) else 100) for line in lines if line]
+        return (f": {' … '.join(shown)}" if shown else ""), bool(errors) or _failed(step)
+    output = _LABELS.sub("", output[:4_000]).strip()
+    if output and (_failed(step) or len(output) <= 240):
+        return f": {code(output, 240)}", _failed(step)
+    returned = dict.fromkeys(f"{key}={value}" for key, value in _RETURNED.findall(output))
+    return (f": {code(', '.join(list(returned)[:6]))}" if returned else ""), _failed(step)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, str):
+        return one_line(value, 120 if " " not in value[:120] else 60)
+    return one_line(msgspec.json.encode(value).decode().replace('"', ""), 120)
+
+
+def _carry(earlier: EarlierHandoff | None, rerun: set[str], errors: list[Entry], others: list[Entry]) -> None:
+    items = earlier.items(layout.COMMANDS) if earlier else []
+    for age, item in enumerate(reversed(items), 1):
+        if (found := _CARRIED_CALL.match(item)) and found[1] not in rerun:
+            (errors if item.startswith("failed", found.end()) else others).append(
+                Entry(layout.COMMANDS, item, -age)
+            )

@@ -1,0 +1,134 @@
+"""Reading a shell command: which programs it runs and which files it touches."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+_TOKEN = re.compile(
+    r"""&&|\|\||[;|\n&()]|\d?>&\d|[\d&]?>>?|<+|(?:[^\s'"\\;|&<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
+)
+_HEREDOC = re.compile(r"""<<-? ?['"]?(\w+)['"]?""")
+_SEPARATORS = frozenset(("&&", "||", ";", "|", "\n", "&", "(", ")"))
+_PLAIN_PATH = re.compile(r"(?!/dev/)[^$*?{}`\[\]\n=]{1,300}")
+_VIEWERS = frozenset(("cat", "head", "tail", "nl", "less", "bat", "sed"))
+_LOOKING = _VIEWERS | {
+    *(
+        "ls",
+        "find",
+        "grep",
+        "rg",
+        "egrep",
+        "tree",
+        "wc",
+        "pwd",
+        "cd",
+        "echo",
+        "printf",
+        "which",
+        "sort",
+        "uniq",
+    ),
+    *("cut", "awk", "tr", "stat", "file", "du", "diff", "jq", "xxd", "true", ":", "sleep", "xargs", "od"),
+    *(
+        "git diff",
+        "git log",
+        "git show",
+        "git status",
+        "git blame",
+        "git grep",
+        "git ls-files",
+        "git rev-parse",
+    ),
+}
+_LONGEST_READ = 4_000
+
+
+@dataclass(slots=True)
+class Simple:
+    """One program and its arguments, out of a pipeline or a list."""
+
+    words: list[str] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
+    then: str = ""
+    """The operator that follows it."""
+
+    @property
+    def program(self) -> str:
+        return " ".join(self.words[: 2 if self.words[:1] == ["git"] else 1])
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.words[1 + self.program.count(" ") :] if word and word[0] != "-"]
+
+    @property
+    def edits_in_place(self) -> bool:
+        flags = ("-i", "--in-place", "-pi")
+        return self.program in ("sed", "perl") and any(word.startswith(flags) for word in self.words)
+
+
+def split(command: str) -> list[Simple]:
+    simples = [Simple()]
+    tokens = iter(_TOKEN.findall(without_heredocs(command)[:_LONGEST_READ].replace("\\\n", " ")))
+    for token in tokens:
+        if token in _SEPARATORS:
+            simples[-1].then = token
+            simples.append(Simple())
+        elif token[-1] == ">":
+            simples[-1].writes.append(next(tokens, "").strip("'\""))
+        elif token[0] == "<":
+            next(tokens, None)
+        elif ">&" not in token[:3]:
+            simples[-1].words.append(token.strip("'\""))
+    return [simple for simple in simples if simple.words and simple.words[0][:1] != "#"]
+
+
+def without_heredocs(command: str) -> str:
+    if "<<" not in command:
+        return command
+    lines, end = [], None
+    for line in command.split("\n"):
+        if end is None:
+            lines.append(line)
+            end = found[1] if (found := _HEREDOC.search(line)) else None
+        elif line.strip() == end:
+            end = None
+    return "\n".join(lines)
+
+
+def only_looks(simples: list[Simple]) -> bool:
+    return all(
+        simple.program in _LOOKING and not simple.edits_in_place and not _plain(simple.writes)
+        for simple in simples
+    )
+
+
+def file_effects(simples: list[Simple], folder: str) -> Iterator[tuple[str, str, bool]]:
+    """Each path, what was done to it, and whether an exit code of 0 proves that."""
+    last_unproven = max((at for at, simple in enumerate(simples[:-1]) if simple.then != "&&"), default=-1)
+    for at, simple in enumerate(simples):
+        if simple.program == "cd":
+            folder = posixpath.join(folder, *simple.operands[:1])
+        for action, paths in (("changed", simple.writes), *_effects(simple)):
+            for path in _plain(paths):
+                yield posixpath.join(folder, path), action, at > last_unproven
+
+
+def _effects(simple: Simple) -> list[tuple[str, list[str]]]:
+    program, operands = simple.program, simple.operands
+    if program in ("rm", "git rm") and "--cached" not in simple.words:
+        return [("deleted", operands)]
+    if program in ("mv", "git mv", "cp") and len(operands) == 2:
+        return [("changed", operands[1:]), ("deleted", [] if program == "cp" else operands[:1])]
+    if program in ("tee", "touch"):
+        return [("changed", operands)]
+    if simple.edits_in_place:
+        return [("changed", [word for word in operands[1:] if " " not in word and word[:2] != "s/"])]
+    if program in _VIEWERS:
+        return [("read", [word for word in operands[program == "sed" :] if "." in word or "/" in word])]
+    return []
+
+
+def _plain(paths: list[str]) -> list[str]:
+    """The paths that the shell would not expand."""
+    return [path for path in paths if _PLAIN_PATH.fullmatch(path)]
