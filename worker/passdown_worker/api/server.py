@@ -1,0 +1,77 @@
+"""Runs the application under uvicorn."""
+
+import asyncio
+import resource
+import socket
+from contextlib import suppress
+
+import structlog
+import uvicorn
+
+from passdown.errors import PassdownError
+from passdown.jobs.async_client import AsyncClient
+from passdown.settings import Settings, load
+from passdown_worker.api.app import create_app
+from passdown_worker.api.service import Service
+from passdown_worker.api.settings import TOKEN_FILE, ApiSettings, saved_token
+from passdown_worker.logs import configure_logging
+
+_SHUTDOWN_SECONDS = 10
+# Longer than load balancers keep an idle connection, or they would reuse one that was just closed.
+_KEEP_ALIVE_SECONDS = 75
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, service: Service, token: str) -> None:
+        config = uvicorn.Config(
+            create_app(service, token),
+            log_config=None,
+            # Its lines hold search queries, which are session text.
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.end_waits()
+        await super().shutdown(sockets)
+
+
+def run_server(host: str, port: int) -> None:
+    """Serve until SIGTERM or Ctrl-C."""
+    settings = load(Settings)
+    given = load(ApiSettings).api_token
+    token = given.get_secret_value() if given else saved_token(settings.home)
+    _allow_many_connections()
+    with _listen(host, port) as listener:
+        configure_logging()
+        structlog.get_logger().info(
+            "serving",
+            url=f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}",
+            bearer_from="PASSDOWN_API_TOKEN" if given else str(settings.home / TOKEN_FILE),
+        )
+        asyncio.run(_serve(settings, token, listener))
+
+
+async def _serve(settings: Settings, token: str, listener: socket.socket) -> None:
+    async with AsyncClient(settings) as client:
+        await _Server(Service(client), token).serve([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise PassdownError(f"cannot listen on {host} port {port}: {error.strerror}") from error
+
+
+def _allow_many_connections() -> None:
+    """Each waiting client holds a socket, and the usual soft limit is 1,024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS refuses an unlimited soft limit.
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
