@@ -11,9 +11,11 @@ from passdown.messages import (
     Opaque,
     Part,
     Reasoning,
+    Session,
     Text,
     ToolCall,
     ToolResult,
+    ToolSpec,
     encode,
 )
 
@@ -47,6 +49,16 @@ def count_message(message: Message) -> int:
 
 def count_messages(messages: Iterable[Message]) -> int:
     return sum(map(count_message, messages))
+
+
+def count_tools(tools: Iterable[ToolSpec]) -> int:
+    """Tool schemas are sent with every request."""
+    return sum(count_texts([encode(tool).decode() for tool in tools]))
+
+
+def count_session(session: Session) -> int:
+    """The size of the request: system prompt, messages and tool schemas."""
+    return count_messages(session.messages) + count_tools(session.tools)
 
 
 def _pieces(part: Part | Json) -> Iterator[str | Media]:

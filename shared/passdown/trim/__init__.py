@@ -1,0 +1,1 @@
+"""Shortening a session without breaking the request."""
