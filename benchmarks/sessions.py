@@ -15,7 +15,7 @@ _NOUN_LIST = """account address batch bucket cache cart channel charge client co
 customer deadline device digest draft event export feature filter header index invoice item journal key label
 lease ledger limit locale manifest member metric order owner page parcel payload payment plan policy price
 profile queue quota receipt record refund region report request route rule schema segment shard shipment
-signal slot snapshot stock stream tariff tenant ticket token upload user vendor version voucher webhook zone"""
+signal slot snapshot stock stream tariff tenant ticket token upload user vendor version voucher webhook"""
 _VERB_LIST = """apply build cancel check close collect compute decode encode expire fetch find flush format
 load lock merge open parse publish refresh render reserve resolve retry save scan send split sync validate"""
 NOUNS, VERBS = _NOUN_LIST.split(), _VERB_LIST.split()
