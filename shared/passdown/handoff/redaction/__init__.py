@@ -1,0 +1,6 @@
+"""Replacing secrets with a mark, and leaving everything else as it was."""
+
+from passdown.handoff.redaction.structures import redact_session, redact_value
+from passdown.handoff.redaction.text import MARK, redact
+
+__all__ = ["MARK", "redact", "redact_session", "redact_value"]
