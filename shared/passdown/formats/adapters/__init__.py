@@ -1,0 +1,1 @@
+"""One module a format. Pairing, repair and origins are the same for all, and live a level up."""

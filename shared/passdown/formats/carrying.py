@@ -1,0 +1,127 @@
+"""Reducing a message to what a target can carry, and the pieces that writers share."""
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from passdown.formats import notes
+from passdown.formats.adapter import Writer
+from passdown.formats.document import Item
+from passdown.formats.fields import as_json
+from passdown.formats.limits import MAX_DEPTH, is_too_deep
+from passdown.messages import (
+    Json,
+    Media,
+    Message,
+    Opaque,
+    Origin,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+
+_SPLIT_IN_READING = {Origin.AUTHOR, Origin.HARNESS}
+
+
+def carried(message: Message, writer: Writer) -> Message:
+    """No blank text, no other provider's reasoning, and a placeholder for each foreign block."""
+    parts: list[Part] = []
+    for part in message.parts:
+        match part:
+            case Text() if not part.text.strip():
+                continue
+            case Reasoning() if part.issuer not in writer.issuers or message.role != "assistant":
+                continue
+            case Media() if message.role in ("system", "assistant"):
+                part = notes.media_as_text(part)
+            case Opaque():
+                part = _opaque(part, writer)
+            case ToolResult():
+                part = _result(part, writer)
+        parts.append(part)
+    return replace(message, parts=tuple(parts))
+
+
+def rejoined(message: Message) -> Message:
+    """Undo the cuts that reading made between a harness's text and the person's."""
+    runs: list[list[Part]] = []
+    for part in message.parts:
+        if runs and _was_split(runs[-1][-1], part):
+            runs[-1].append(part)
+        else:
+            runs.append([part])
+    if len(runs) == len(message.parts):
+        return message
+    parts = [run[0] if len(run) == 1 else Text(Message("user", tuple(run)).text) for run in runs]
+    return replace(message, parts=tuple(parts))
+
+
+def _was_split(before: Part, part: Part) -> bool:
+    if not isinstance(before, Text) or not isinstance(part, Text):
+        return False
+    # Without its tags, a harness's text would swallow the person's when read again.
+    harness = before if before.origin is Origin.HARNESS else part
+    is_tagged = harness.text.lstrip().startswith("<") and harness.text.rstrip().endswith(">")
+    return {before.origin, part.origin} == _SPLIT_IN_READING and is_tagged
+
+
+def _opaque(part: Opaque, writer: Writer) -> Opaque | Text:
+    return part if part.format in writer.issuers else notes.omitted(f"{part.format} {part.kind} block")
+
+
+def _result(result: ToolResult, writer: Writer) -> ToolResult:
+    content = [_opaque(item, writer) if isinstance(item, Opaque) else item for item in result.content]
+    kept = [item for item in content if not isinstance(item, Text) or item.text.strip()]
+    return replace(result, content=tuple(kept))
+
+
+def other_fields(original: Item, written: Container[str]) -> Item:
+    return {key: value for key, value in original.items() if key not in written}
+
+
+def present(**fields: Any) -> Item:
+    return {key: value for key, value in fields.items() if value}
+
+
+def object_arguments(call: ToolCall) -> Item:
+    parsed = call.parsed_arguments()
+    return {"input": call.arguments} if len(call.arguments) > MAX_DEPTH and is_too_deep(parsed) else parsed
+
+
+def json_arguments(call: ToolCall) -> str:
+    """Servers parse the arguments of earlier calls, and refuse what is not an object."""
+    parsed = object_arguments(call)
+    return as_json(parsed) if parsed == {"input": call.arguments} or not call.arguments else call.arguments
+
+
+def json_value(item: Json) -> Any:
+    try:
+        return msgspec.json.decode(item.text)
+    except msgspec.DecodeError:
+        return item.text
+
+
+def result_text(items: Iterable[Text | Json | Media | Opaque]) -> str:
+    texts = [
+        notes.omitted(item.kind)
+        if isinstance(item, Opaque)
+        else notes.media_as_text(item)
+        if isinstance(item, Media)
+        else item
+        for item in items
+    ]
+    return "\n".join([text.text for text in texts])
+
+
+def flagged(text: str, result: ToolResult) -> str:
+    """For APIs whose results have no error flag."""
+    says_so = text[:5].lower() == "error"
+    return f"Error: {text}" if result.is_error and not says_so else text or notes.NO_OUTPUT
+
+
+def object_schema(parameters: Item) -> Item:
+    return {"type": "object", "properties": {}} if not parameters else {"type": "object", **parameters}
