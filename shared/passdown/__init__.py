@@ -1,1 +1,8 @@
-"""Hand a full agent session over to a fresh one."""
+"""Hand a full agent session over to a fresh one.
+
+The public names are listed in `__init__.pyi`. Each is imported on first use, so `import passdown` is free.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
