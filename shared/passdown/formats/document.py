@@ -55,7 +55,7 @@ def with_value(body: Mapping[str, Any], path: Path, value: Any) -> Item:
     """A copy of `body` with `value` at `path`, or with nothing there if it is None."""
     key = path[0]
     if len(path) > 1:
-        value = with_value(body[key], path[1:], value)
+        value = with_value(inner if isinstance(inner := body.get(key), Mapping) else {}, path[1:], value)
     return {name: old for name, old in body.items() if name != key} if value is None else {**body, key: value}
 
 
@@ -65,6 +65,8 @@ class Shape:
     def __init__(self, document: Document) -> None:
         entries = [entry for entry in document.entries if type(entry) is dict]
         self.body = document.body
+        self.has_pairs = len(entries) < len(document.entries) and any(map(_is_pair, document.entries))
+        """Whether there are entries such as `("user", "hello")`."""
         self.list_key = document.path[-1] if document.path else ""
         self.keys: set[str] = set().union(*entries)
         self.types = {str(entry.get("type")) for entry in entries} if "type" in self.keys else set()
@@ -81,3 +83,7 @@ class Shape:
             self.block_types.add(str(block["type"]))
         elif isinstance(block, dict):
             self.block_keys.update(block)
+
+
+def _is_pair(entry: Any) -> bool:
+    return isinstance(entry, list | tuple) and len(entry) == 2 and entry[0] in ("system", "user", "human")

@@ -5,8 +5,10 @@ They are listed, not guessed at: people type markup too, and a missed rule costs
 
 import re
 
+from msgspec.structs import replace
+
 from passdown.formats.notes import NOTE
-from passdown.messages import Origin, Text
+from passdown.messages import Message, Origin, Text
 
 _SUMMARY_OPENINGS = (
     "This session is being continued from a previous conversation",
@@ -44,6 +46,12 @@ _OPENING_TAG = re.compile(rf"\s*<({_TAG})(?: [^<>\n]{{0,300}})?>")
 _CLOSING_TAG = re.compile(rf"</({_TAG})>\Z")
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
 _LONGEST_TAG = 50
+
+
+def with_origin(message: Message, origin: Origin) -> Message:
+    """For logs that say outright who wrote a message."""
+    parts = [Text(part.text, origin) if isinstance(part, Text) else part for part in message.parts]
+    return replace(message, parts=tuple(parts))
 
 
 def split_harness(whole: Text) -> list[Text]:

@@ -1,6 +1,7 @@
 """Attachments, as URLs and media types spell them."""
 
 import base64
+import mimetypes
 from typing import Literal, TypeAlias
 from urllib.parse import unquote_to_bytes
 
@@ -50,3 +51,8 @@ def is_web_image(media: Media) -> bool:
 
 def is_inline_pdf(media: Media) -> bool:
     return bool(media.data) and media.media_type == PDF
+
+
+def type_of(media: Media) -> str:
+    """The media type, which an address only suggests."""
+    return media.media_type or mimetypes.guess_type(media.url.partition("?")[0])[0] or ""

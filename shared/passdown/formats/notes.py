@@ -7,6 +7,7 @@ from passdown.messages import Media, Origin, Text, ToolCall, ToolResult
 NO_OUTPUT = "(no output)"
 INTERRUPTED = "Error: this call was interrupted and has no result. It may or may not have taken effect."
 OPENING = Text("[omitted: the start of the conversation]", Origin.HARNESS)
+ATTACHED = Text("[omitted: no text came with this attachment]", Origin.HARNESS)
 
 NOTE = re.compile(r"\[omitted: [^\n]*\]\Z|\[tool (?:output|call), not from the user: ")
 """Finds these notes in a request that is read again, so that none is taken for the user's words."""

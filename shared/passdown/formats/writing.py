@@ -96,9 +96,7 @@ def _sendable(messages: list[Message], format: str, writer: Writer) -> list[Mess
         if message.hidden:
             continue
         is_own = message.source and is_unedited(message, format) and writer.is_valid(message.source.item)
-        if is_own or is_unedited(message, SYSTEM_FIELD):
-            kept.append(message)
-        elif (message := carried(message, writer)).parts:
+        if is_own or is_unedited(message, SYSTEM_FIELD) or (message := carried(message, writer)).parts:
             kept.append(message)
     return with_legal_calls(system_apart(kept) if writer.write_system else kept, format, writer)
 
