@@ -1,9 +1,10 @@
 """Secrets that their own shape, or the syntax around them, gives away. Patterns are RE2's."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from passdown.handoff.redaction.values import is_literal, is_random, is_secret_word
+from passdown.handoff.redaction.values import QUOTE, is_literal, is_random, is_secret_word
 
 
 class Shape(NamedTuple):
@@ -12,9 +13,8 @@ class Shape(NamedTuple):
     confirms: Callable[[str], bool]
 
 
-# Tool output is often JSON inside a string, where a line ends in the letter n and a quote has a backslash.
+# Tool output is often JSON inside a string, where a line ends in the letter n.
 _START = r"(?:\b|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)"
-_QUOTE = r"""(?:\\*["'])?"""
 _WORD = r"""[^\s"'`\\]"""
 _SAME_COMMAND = r"\b[^\n|;&]*?\s"
 
@@ -50,29 +50,33 @@ def _always(_: str) -> bool:
     return True
 
 
+def _is_no_phrase(value: str) -> bool:
+    return is_random(value) or any(len(segment) >= 20 for segment in re.split(r"[\W_]", value))
+
+
 SHAPES = (
-    Shape(rf"{_START}({'|'.join(_PREFIXED)})", is_random),
+    Shape(rf"{_START}({'|'.join(_PREFIXED)})", _is_no_phrase),
     Shape(rf"{_START}((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}})\b", _always),
     # A private key: whole, without its end, and without its start.
     Shape(rf"(-----BEGIN{_KEY_EDGE}{_NO_EDGE}[A-Za-z0-9+/]{{20}}{_NO_EDGE}-+END{_KEY_EDGE})", is_random),
     Shape(rf"(-----BEGIN{_KEY_EDGE}(?:{_LINE_BREAK}{_KEY_LINE})+)", _always),
     Shape(rf"((?:{_KEY_LINE}{_LINE_BREAK})+[A-Za-z0-9+/=]*{_LINE_BREAK}-----END{_KEY_EDGE})", _always),
     # A password in an address may itself hold an @.
-    Shape(r"""://[^\s:/"'`\\\[]*:([^\s/"'`\\,]+)@[\w\[$<{]""", is_literal),
+    Shape(r"""://[^\s:/"'`\\\[]*:([^\s/"'`\\,@\]][^\s/"'`\\,]*)@[\w\[$<{]""", is_literal),
     Shape(r"://([\w-]{20,})@\w", is_random),
     Shape(r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})", is_random),
     Shape(r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", is_random),
     Shape(
-        rf"(?i:authorization){_QUOTE}\]?[ \t]*[:=,][ \t]*{_QUOTE}(?i:bearer|basic|token|bot|api-?key) +"
+        rf"(?i:authorization){QUOTE}\]?[ \t]*[:=,][ \t]*{QUOTE}(?i:bearer|basic|token|bot|api-?key) +"
         r"([\w.~+/=:-]{6,})",
         is_secret_word,
     ),
     Shape(rf"{_START}(?i:bearer) +([\w.~+/=-]{{16,}})", is_random),
-    Shape(rf"""(?i:cookie){_QUOTE}:[ \t]*{_QUOTE}([\w.-]+=[^\r\n"'`\\]{{8,}})""", is_random),
-    Shape(rf"\bcurl{_SAME_COMMAND}(?:-u|--user)[ =]?{_QUOTE}[\w.@-]*:({_WORD}+)", is_literal),
-    Shape(rf"\b(?:mysql|mysqldump|mysqladmin|mariadb) (?:[^\n|;&]*? )?-p{_QUOTE}({_WORD}+)", is_secret_word),
-    Shape(rf"\b(?:sshpass|(?:docker|podman|az) login){_SAME_COMMAND}-p +{_QUOTE}({_WORD}+)", is_literal),
-    Shape(rf"\b(?:redis-cli{_SAME_COMMAND}-a|requirepass) +{_QUOTE}({_WORD}+)", is_secret_word),
+    Shape(rf"""(?i:cookie){QUOTE}:[ \t]*{QUOTE}([\w.-]+=[^\r\n"'`\\]{{8,}})""", is_random),
+    Shape(rf"\bcurl{_SAME_COMMAND}(?:-u|--user)[ =]?{QUOTE}[\w.@-]*:({_WORD}+)", is_literal),
+    Shape(rf"\b(?:mysql|mysqldump|mysqladmin|mariadb) (?:[^\n|;&]*? )?-p{QUOTE}({_WORD}+)", is_secret_word),
+    Shape(rf"\b(?:sshpass|(?:docker|podman|az) login){_SAME_COMMAND}-p +{QUOTE}({_WORD}+)", is_literal),
+    Shape(rf"\b(?:redis-cli{_SAME_COMMAND}-a|requirepass) +{QUOTE}({_WORD}+)", is_secret_word),
     Shape(rf"\bmachine\s+\S+\s+login\s+\S+\s+password\s+({_WORD}+)", is_literal),  # .netrc
     Shape(r"\b(?:(?i:identified by|with password)|PASSWORD) +'([^'\n]+)'", is_literal),
 )

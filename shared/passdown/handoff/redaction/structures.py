@@ -2,12 +2,15 @@
 
 import json
 import operator
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
+import re2
 from msgspec.structs import replace
 
-from passdown.handoff.redaction.assignments import names_a_secret
-from passdown.handoff.redaction.text import MARK, redact
+from passdown.handoff.redaction.names import holds_secret
+from passdown.handoff.redaction.text import BYTEWISE, Spans, redact, secret_spans, with_marks
+from passdown.handoff.redaction.values import MARK, is_random
 from passdown.messages import (
     AgentHandoff,
     Json,
@@ -22,87 +25,116 @@ from passdown.messages import (
     ToolSpec,
 )
 
-_Record = TypeVar("_Record")
-
-_PLAIN_FIELDS: dict[type, tuple[str, ...]] = {
+_FIELDS: dict[type, tuple[str, ...]] = {
     Session: ("messages", "earlier", "tools", "agent_handoffs"),
     Message: ("parts",),
     Text: ("text",),
+    Json: ("text",),
     Reasoning: ("text",),
     Media: ("url", "texts", "name"),
+    ToolCall: ("arguments",),
     ToolResult: ("content", "user_words"),
     Opaque: ("block",),
     ToolSpec: ("description", "parameters"),
     AgentHandoff: ("reason",),
 }
-_JSON_FIELDS: dict[type, str] = {ToolCall: "arguments", Json: "text"}
 # A source is the unredacted original, and a signature is void once its text has changed.
 _LOST_ON_CHANGE: dict[type, dict[str, Any]] = {
     Session: {"source": None},
     Message: {"source": None},
     Reasoning: {"signature": ""},
 }
+_MOST_FOLLOWED = 500
+_FOLLOWED_LENGTHS = range(10, 257)
 
 
 def redact_session(session: Session) -> Session:
-    return _redact_record(session)
+    redacted: Session = redact_value(session)
+    return redacted
 
 
 def redact_value(value: Any) -> Any:
-    """Redact strings, dicts and lists to any depth. A key, or a flag in a list, speaks for its value."""
-    if isinstance(value, str):
-        return value and redact(value)
-    if isinstance(value, dict):
-        return _redact_object(value)
-    if isinstance(value, list | tuple):
-        flags = (item if isinstance(item, str) and item.startswith("--") else None for item in (None, *value))
-        items = list(map(_redact_named, flags, value))
-        return value if all(map(operator.is_, items, value)) else type(value)(items)
-    if type(value) in _PLAIN_FIELDS or type(value) in _JSON_FIELDS:
-        return _redact_record(value)
-    return value
+    """Redact strings, dicts and lists to any depth.
+
+    A key, or a flag in a list, speaks for its value. A generated-looking secret that was recognised
+    in one place is also removed from the others, where nothing may give it away.
+    """
+    first = _Walk(secret_spans)
+    value = first.value(value)
+    followed = [secret for secret in first.found if is_random(secret.decode(errors="replace"))]
+    if not followed:
+        return value
+    longest_first = sorted(followed[:_MOST_FOLLOWED], key=len, reverse=True)
+    pattern = re2.compile(b"|".join(map(re2.escape, longest_first)), BYTEWISE)
+    return _Walk(lambda data: [found.span() for found in pattern.finditer(data)]).value(value)
 
 
-def _redact_object(fields: dict[Any, Any]) -> dict[Any, Any]:
-    label = fields.get("name") or fields.get("key")
-    redacted = {
-        redact_value(key): _redact_named(label if key == "value" else key, value)
-        for key, value in fields.items()
-    }
-    return fields if redacted == fields else redacted
+class _Walk:
+    def __init__(self, find: Callable[[bytes], Spans]) -> None:
+        self._find = find
+        self.found: dict[bytes, None] = {}
 
+    def value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(value)
+        if type(value) in _FIELDS:
+            return self._record(value)
+        if isinstance(value, dict):
+            return self._object(value)
+        if isinstance(value, list | tuple):
+            flags = (item if isinstance(item, str) and item[:2] == "--" else None for item in (None, *value))
+            items = list(map(self._named, flags, value))
+            return value if all(map(operator.is_, items, value)) else type(value)(items)
+        return value
 
-def _redact_named(name: object, value: Any) -> Any:
-    if not (isinstance(name, str) and isinstance(value, str)):
-        return redact_value(value)
-    if names_a_secret(name, value):
-        return MARK
-    if name.lower().endswith(("authorization", "cookie")):
-        header = f"{name}: {value}"
-        return value if (redacted := redact(header)) is header else redacted.partition(": ")[2]
-    return redact(value)
+    def _text(self, text: str) -> str:
+        data = text.encode(errors="surrogatepass")
+        if not (spans := self._find(data)):
+            return text
+        for start, end in spans:
+            self._note(data[start:end])
+        return redact(with_marks(data, spans))
 
+    def _note(self, secret: bytes) -> None:
+        if len(secret) in _FOLLOWED_LENGTHS:
+            self.found[secret] = None
 
-def _redact_json(text: str) -> str:
-    """Valid JSON stays valid, since its strings are redacted one by one."""
-    try:
-        value = json.loads(text)
-        redacted = redact_value(value)
-    except (ValueError, RecursionError):
-        return redact(text)
-    if redacted is value:
-        return text
-    # An escaped half of a surrogate pair must stay escaped, or the result could not be stored.
-    return json.dumps(redacted, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    def _record(self, record: Any) -> Any:
+        kind = type(record)
+        visit = self._json if kind in (ToolCall, Json) else self.value
+        changes = {}
+        for field in _FIELDS[kind]:
+            if (old := getattr(record, field)) and (new := visit(old)) is not old:
+                changes[field] = new
+        return replace(record, **changes, **_LOST_ON_CHANGE.get(kind, {})) if changes else record
 
+    def _object(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        label = fields.get("name") or fields.get("key")
+        redacted = {
+            self.value(key): self._named(label if key == "value" else key, value)
+            for key, value in fields.items()
+        }
+        return fields if redacted == fields else redacted
 
-def _redact_record(record: _Record) -> _Record:
-    kind = type(record)
-    fields, redactor = (
-        ((_JSON_FIELDS[kind],), _redact_json) if kind in _JSON_FIELDS else (_PLAIN_FIELDS[kind], redact_value)
-    )
-    changes = {}
-    for field in fields:
-        if (old := getattr(record, field)) and (new := redactor(old)) is not old:
-            changes[field] = new
-    return replace(record, **changes, **_LOST_ON_CHANGE.get(kind, {})) if changes else record  # type: ignore[type-var]
+    def _named(self, name: object, value: Any) -> Any:
+        if not (isinstance(name, str) and isinstance(value, str)):
+            return self.value(value)
+        if holds_secret(name, value):
+            self._note(value.encode(errors="surrogatepass"))
+            return MARK
+        if name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie"):
+            header = f"{name}: {value}"
+            return value if (redacted := self._text(header)) is header else redacted[len(name) + 2 :]
+        return self._text(value)
+
+    def _json(self, text: str) -> str:
+        """Valid JSON stays valid, since its strings are redacted one by one."""
+        try:
+            value = json.loads(text)
+            redacted = self.value(value)
+        except (ValueError, RecursionError):
+            return self._text(text)
+        if redacted is value:
+            return text
+        # An escaped half of a surrogate pair must stay escaped, or the result could not be stored.
+        return json.dumps(redacted, ensure_ascii=False).encode(errors="backslashreplace").decode()

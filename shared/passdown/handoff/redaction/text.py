@@ -1,8 +1,7 @@
-"""Redacting one text. A single pass says which patterns occur, and only those are then run."""
+"""Finding the secrets in one text. A single pass says which patterns occur, and only those are then run."""
 
-from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import re2
 
@@ -10,42 +9,50 @@ from passdown.handoff.redaction.assignments import HEADS, assigned_secrets
 from passdown.handoff.redaction.shapes import SHAPES
 from passdown.handoff.redaction.values import MARK
 
-__all__ = ["MARK", "redact"]
+Spans: TypeAlias = list[tuple[int, int]]
+
+BYTEWISE = re2.Options()
+BYTEWISE.encoding = re2.Options.Encoding.LATIN1
+BYTEWISE.max_mem = 32 << 20
 
 
 def redact(text: str) -> str:
     """`text` with a mark in place of each secret; the very same string if it has none."""
     data = text.encode(errors="surrogatepass")
-    spans = sorted(_secret_spans(data))
-    if not spans:
-        return text
-    kept, at = [], 0
-    for start, end in spans:
+    spans = secret_spans(data)
+    # A mark can bring two things together that then read as a secret.
+    return redact(with_marks(data, spans)) if spans else text
+
+
+def secret_spans(data: bytes) -> Spans:
+    which_occur, patterns = _compiled()
+    spans: Spans = []
+    for index in which_occur.Match(data) or ():
+        matches = patterns[index].finditer(data)
+        if index < len(SHAPES):
+            confirms = SHAPES[index].confirms
+            spans += [found.span(1) for found in matches if confirms(found[1].decode(errors="replace"))]
+        else:
+            spans += assigned_secrets(data, matches)
+    return spans
+
+
+def with_marks(data: bytes, spans: Spans) -> str:
+    """One mark for each span, or for each run of spans that overlap."""
+    kept: list[bytes] = []
+    at = 0
+    for start, end in sorted(spans):
         if start > at or not kept:
             kept.append(data[at:start])
         at = max(at, end)
     return MARK.encode().join([*kept, data[at:]]).decode(errors="surrogatepass")
 
 
-def _secret_spans(data: bytes) -> Iterator[tuple[int, int]]:
-    which_occur, patterns = _compiled()
-    for index in which_occur.Match(data) or ():
-        matches = patterns[index].finditer(data)
-        if index < len(SHAPES):
-            confirms = SHAPES[index].confirms
-            yield from (found.span(1) for found in matches if confirms(found[1].decode(errors="replace")))
-        else:
-            yield from assigned_secrets(data, matches)
-
-
 @cache
 def _compiled() -> tuple[Any, list[Any]]:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 32 << 20
     sources = [source.encode() for source in (*(shape.pattern for shape in SHAPES), *HEADS)]
-    which_occur = re2.Set.SearchSet(options)
+    which_occur = re2.Set.SearchSet(BYTEWISE)
     for source in sources:
         which_occur.Add(source)
     which_occur.Compile()
-    return which_occur, [re2.compile(source, options) for source in sources]
+    return which_occur, [re2.compile(source, BYTEWISE) for source in sources]

@@ -4,10 +4,14 @@ import re
 
 MARK = "[REDACTED]"
 
+QUOTE = r"""(?:\\*["'`])?"""
+"""A pattern for an optional quotation mark, which has backslashes in JSON inside a string."""
+
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_ONE_CASE_RUN = re.compile(r"[a-z0-9]{16,}|[A-Z0-9]{16,}")
 _REFERENCE = re.compile(
     r"\$[A-Z_][A-Z0-9_]*(?![a-z])|\$[a-z_][A-Za-z_]*$|\$\d$|[$#]\{|\$\(|\{\{|\{[\w.\[\]'\"()]*\}|<[^<>]*>$"
-    r"|%[sdvq]$|%\(|%\w+%$|~?\.{0,2}/[a-z._-]+(?:/|$)|[a-z][a-z0-9+]*://|arn:"
+    r"|%[sdvq]$|%\(|%\w+%$|~?\.{0,2}/(?:[a-z._-]+|Users)(?:/|$)|[A-Z]:\\|[a-z][a-z0-9+]*://|arn:"
 )
 _MASKED = re.compile(r"[\w-]{0,16}(?:\*{3}|\.{3}|…|•{3})|(?:[\w-]{0,12}[_-])?[xX]{3,}(?:[_-][xX]+)*$|\W*$")
 _PLACEHOLDER_WORDS = frozenset(("your", "here", "example", "placeholder", "dummy", "redacted", "todo"))
@@ -26,10 +30,12 @@ def words(name: str) -> list[str]:
 def is_random(value: str) -> bool:
     """Whether it reads as generated: names and phrases are made of longer runs of one kind of character."""
     runs = _WORDS.findall(value)
-    if any(len(run) >= 16 and len(set(run)) > 1 for run in runs):
+    if not any(map(str.isalpha, runs)):
+        return False
+    if any(len(run) >= 24 or not run.isalpha() for run in _ONE_CASE_RUN.findall(value)):
         return True
     has_digits = any(map(str.isdigit, runs))
-    return len(runs) >= 4 and sum(map(len, runs)) / len(runs) < (4.5 if has_digits else 3)
+    return len(runs) >= 4 and sum(map(len, runs)) / len(runs) < (3.8 if has_digits else 3)
 
 
 def is_literal(value: str) -> bool:

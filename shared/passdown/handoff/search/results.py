@@ -11,7 +11,7 @@ class Passage:
     citation: str
     """Such as `g1#12`: message 12 of generation 1."""
     role: str
-    """`user` for what a person typed; else assistant, system, tool, attachment, harness, summary or handoff."""
+    """`user` only if a person typed it; or assistant, system, tool, attachment, harness, summary, handoff."""
     text: str
 
     def __str__(self) -> str:
