@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from passdown import formats
+from passdown.formats.adapter import ListFormat, adapter
+from passdown.formats.document import locate, with_value
 from passdown.messages import Message, Session
 from passdown.tokens import count_message, count_messages, count_tools
-
-_HISTORY_FIELDS = ("messages", "input", "contents")
 
 
 class Meter:
@@ -15,47 +15,60 @@ class Meter:
 
     def __init__(self) -> None:
         self._seen: list[Any] = []
-        self._totals = [0]
-        """The tokens of the first n entries."""
+        self._totals = [(0, 0)]
+        """For the first n entries: their tokens, and their calls less their results."""
+
+    @property
+    def unanswered_calls(self) -> int:
+        """How many more calls than results the session had when last counted."""
+        return self._totals[-1][1]
 
     def count(self, session: Any) -> int:
         """The tokens of `session`: system prompt, messages and tool schemas."""
-        field = _history_field(session)
-        entries = session if field is None else session[field]
-        if not isinstance(entries, list | tuple) or not entries:
-            return self._count_read(formats.read(session))
-        # The last entry is always read, since a request cannot be read without one.
-        known = min(self._unchanged(entries), len(entries) - 1)
-        added = list(entries[known:])
-        read = formats.read(added if field is None else {**session, field: added})
+        document = locate(session) if isinstance(session, list | tuple | Mapping) else None
+        if document is None or not document.entries:
+            return self._count_whole(formats.read(session))
+        # The last entry is always read, since a request is recognised by its entries.
+        known = min(self._unchanged(document.entries), len(document.entries) - 1)
+        added = list(document.entries[known:])
+        read = formats.read(with_value(document.body, document.path, added) if document.path else added)
+        if not _has_one_message_an_entry(read):
+            return self._count_whole(formats.read(session))
         system = len(read.messages) - len(added)
         self._remember(known, added, read.messages[system:])
-        return self._totals[-1] + count_messages(read.messages[:system]) + count_tools(read.tools)
+        return self._totals[-1][0] + count_messages(read.messages[:system]) + count_tools(read.tools)
 
-    def _count_read(self, session: Session) -> int:
+    def _count_whole(self, session: Session) -> int:
         entries = [(message.parts, message.hidden) for message in session.messages]
         known = self._unchanged(entries)
         self._remember(known, entries[known:], session.messages[known:])
-        return self._totals[-1] + count_tools(session.tools)
+        return self._totals[-1][0] + count_tools(session.tools)
 
     def _unchanged(self, entries: Sequence[Any]) -> int:
         """How many entries at the head are as they were. Shared strings make this cheap."""
-        now = [getattr(entry, "__dict__", entry) for entry in entries[: len(self._seen)]]
+        now = list(entries[: len(self._seen)])
+        if not {dict, tuple}.issuperset(map(type, now)):
+            now = list(map(_fields, now))
         if now == self._seen:
             return len(now)
         return next((at for at, entry in enumerate(now) if entry != self._seen[at]), len(now))
 
     def _remember(self, known: int, entries: Sequence[Any], messages: Sequence[Message]) -> None:
-        self._seen[known:] = [_snapshot(getattr(entry, "__dict__", entry)) for entry in entries]
+        self._seen[known:] = [_snapshot(_fields(entry)) for entry in entries]
         del self._totals[known + 1 :]
         for message in messages:
-            self._totals.append(self._totals[-1] + count_message(message))
+            tokens, calls = self._totals[-1]
+            self._totals.append(
+                (tokens + count_message(message), calls + len(message.calls) - len(message.results))
+            )
 
 
-def _history_field(session: Any) -> str | None:
-    if not isinstance(session, Mapping):
-        return None
-    return next((field for field in _HISTORY_FIELDS if field in session), None)
+def _has_one_message_an_entry(session: Session) -> bool:
+    return isinstance(adapter(session.format), ListFormat)
+
+
+def _fields(entry: Any) -> Any:
+    return getattr(entry, "__dict__", entry)
 
 
 def _snapshot(value: Any) -> Any:

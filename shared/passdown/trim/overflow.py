@@ -1,0 +1,23 @@
+"""Knowing a provider's "too long" from its other errors."""
+
+import re
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|request_too_large"
+    r"|context ?(?:window ?)?(?:overflow|exceeded)"
+    r"|maximum (?:context|prompt) length|(?:prompt|input) is too long|reduce the length of the messages"
+    r"|exceeds? (?:the )?(?:configured limit of \d+ tokens|(?:available )?context (?:window|limit|size))"
+    r"|exceeds the maximum number of tokens|(?:longer|greater) than the (?:model's )?context length"
+    r"|context length of only|n_keep.{0,20}>= n_ctx",
+    re.IGNORECASE,
+)
+
+
+def is_overflow(error: BaseException) -> bool:
+    """Whether the error, or one that it was raised from, says that the request is past the model's window."""
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in seen:
+        seen.append(cause)
+        cause = cause.__cause__
+    return any(_OVERFLOW.search(f"{type(found).__name__}: {found}") for found in seen)
