@@ -1,7 +1,7 @@
 """What a module in `adapters/` provides: `FORMAT`, one of these."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -46,6 +46,8 @@ class Writer:
     alternates: bool = False
     call_follows_user: bool = False
     one_call_an_entry: bool = False
+    continues: Callable[[Mapping[str, Any]], bool] = lambda _: False
+    """Whether a body adds to a history that the server holds, and so may open with results."""
     has_provider: bool = True
     """False for a storage format, which holds its own broken histories as they are."""
 

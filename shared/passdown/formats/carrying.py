@@ -28,7 +28,10 @@ _SPLIT_IN_READING = {Origin.AUTHOR, Origin.HARNESS}
 
 
 def carried(message: Message, writer: Writer) -> Message:
-    """No blank text, no other provider's reasoning, and a placeholder for each foreign block."""
+    """No blank text, no other provider's reasoning, and a placeholder for each foreign block.
+
+    Reasoning alone leaves no placeholder: one in every reply would teach the model to write it.
+    """
     parts: list[Part] = []
     for part in message.parts:
         match part:
@@ -70,13 +73,13 @@ def _was_split(before: Part, part: Part) -> bool:
 
 
 def _opaque(part: Opaque, writer: Writer) -> Opaque | Text:
-    return part if part.format in writer.issuers else notes.omitted(f"{part.format} {part.kind} block")
+    return part if part.format in writer.issuers else notes.omitted_block(part)
 
 
 def _result(result: ToolResult, writer: Writer) -> ToolResult:
     content = [_opaque(item, writer) if isinstance(item, Opaque) else item for item in result.content]
-    kept = [item for item in content if not isinstance(item, Text) or item.text.strip()]
-    return replace(result, content=tuple(kept))
+    kept = tuple([item for item in content if not isinstance(item, Text) or item.text.strip()])
+    return result if kept == result.content else replace(result, content=kept)
 
 
 def other_fields(original: Item, written: Container[str]) -> Item:
@@ -106,15 +109,13 @@ def json_value(item: Json) -> Any:
 
 
 def result_text(items: Iterable[Text | Json | Media | Opaque]) -> str:
-    texts = [
-        notes.omitted(item.kind)
-        if isinstance(item, Opaque)
-        else notes.media_as_text(item)
-        if isinstance(item, Media)
-        else item
-        for item in items
-    ]
-    return "\n".join([text.text for text in texts])
+    return "\n".join([_as_text(item).text for item in items])
+
+
+def _as_text(item: Text | Json | Media | Opaque) -> Text | Json:
+    if isinstance(item, Opaque):
+        return notes.omitted_block(item)
+    return notes.media_as_text(item) if isinstance(item, Media) else item
 
 
 def flagged(text: str, result: ToolResult) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from passdown.messages import Media, Origin, Text, ToolCall, ToolResult
+from passdown.messages import Media, Opaque, Origin, Text, ToolCall, ToolResult
 
 NO_OUTPUT = "(no output)"
 INTERRUPTED = "Error: this call was interrupted and has no result. It may or may not have taken effect."
@@ -17,6 +17,10 @@ _UNSAFE = re.compile(r"[\s\[\]]+")
 
 def omitted(*words: str) -> Text:
     return Text(f"[omitted: {_label(*words)}]", Origin.OUTPUT)
+
+
+def omitted_block(block: Opaque) -> Text:
+    return omitted(f"{block.format} {block.kind} block")
 
 
 def omitted_media(media: Media) -> Text:

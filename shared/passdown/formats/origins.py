@@ -25,7 +25,7 @@ _STREAK = 2
 
 _REJECTION = re.compile(
     r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]{0,300}?"
-    r"(?:the user said|reason for the rejection):\s*(.+)",
+    r"(?:the user said|reason for the rejection):\s*+(?!The user wants to clarify)(.+)",
     re.S,
 )
 _ANSWERED = ("User has answered your question", "Your questions have been answered")

@@ -1,20 +1,16 @@
 """Making a history obey a provider's rules. What already does is left as the same objects."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from passdown.formats import notes
 from passdown.formats.adapter import Writer
-from passdown.formats.pairing import pair_calls
 from passdown.formats.rounds import complete_rounds, merged
-from passdown.messages import Message, Origin, Part, Reasoning, Text, ToolCall, ToolResult
+from passdown.messages import Message, Origin, Part, Reasoning, Text
 
 # Their signatures cover all that came before, so an earlier change voids them.
 _BOUND_ISSUERS = ("anthropic", "bedrock")
-_ILLEGAL_IN_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 def is_unedited(message: Message, format: str) -> bool:
@@ -85,44 +81,3 @@ def system_apart(messages: Sequence[Message]) -> list[Message]:
         else:
             system.append(message)
     return [*system, *(rest or [Message("user", (notes.OPENING,))])]
-
-
-def legal_name(name: str, writer: Writer) -> str:
-    return name if writer.legal_name.fullmatch(name) else _ILLEGAL_IN_NAME.sub("_", name)[:64] or "unknown"
-
-
-def with_legal_calls(messages: Sequence[Message], format: str, writer: Writer) -> list[Message]:
-    """Legal, unique ids and legal names, the same on a call and on its result."""
-    calls: dict[int, list[ToolCall]] = {}
-    results: dict[tuple[int | None, int], list[ToolResult]] = {}
-    used: dict[str, int] = {}
-    for number, pair in enumerate(pair_calls(messages)):
-        call, own = pair.call, is_unedited(messages[pair.call_at], format)
-        repeated = call.id in used and not (own and writer.reuses_ids and used[call.id] < pair.call_at - 1)
-        if (call.id or not own) and (repeated or not writer.legal_id.fullmatch(call.id)):
-            call = replace(call, id=_new_id(call.id, number))
-        call = replace(call, name=legal_name(call.name, writer))
-        used[call.id] = pair.call_at
-        calls.setdefault(pair.call_at, []).append(call)
-        if (result := pair.result) is not None and pair.result_at is not None:
-            answers_as_is = is_unedited(messages[pair.result_at], format) and call == pair.call
-            if not answers_as_is or (call.id and result.call_id != call.id):
-                result = replace(result, call_id=call.id, name=call.name)
-            results.setdefault((pair.result_at, id(pair.result)), []).append(result)
-
-    def renamed(at: int, message: Message) -> Message:
-        new_calls = iter(calls.get(at, ()))
-        parts = tuple(
-            next(new_calls, part)
-            if isinstance(part, ToolCall)
-            else (results.get((at, id(part))) or [part]).pop(0)
-            for part in message.parts
-        )
-        return message if parts == message.parts else replace(message, parts=parts)
-
-    return [renamed(at, message) for at, message in enumerate(messages)]
-
-
-def _new_id(old: str, number: int) -> str:
-    """Nine letters and digits suit every provider. The same history always gets the same ids."""
-    return "c" + hashlib.sha256(f"{number}:{old}".encode()).hexdigest()[:3] + f"{number:05x}"

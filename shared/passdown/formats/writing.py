@@ -1,6 +1,8 @@
 """From a session to a provider's request, or back to the caller's own container."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,18 +11,14 @@ from passdown.errors import InputError
 from passdown.formats.adapter import ListFormat, Writer, adapter
 from passdown.formats.carrying import carried, rejoined
 from passdown.formats.document import Document, Item, locate, value_at, with_value
+from passdown.formats.identifiers import legal_name, with_legal_calls
 from passdown.formats.names import TARGETS
 from passdown.formats.preamble import SYSTEM_FIELD, system_path
 from passdown.formats.reading import ObjectSource, Reading, read
-from passdown.formats.repair import (
-    arrange,
-    is_unedited,
-    legal_name,
-    system_apart,
-    with_legal_calls,
-    without_void_reasoning,
-)
+from passdown.formats.repair import arrange, is_unedited, system_apart, without_void_reasoning
 from passdown.messages import Message, Session, Text, system_prompt_length
+
+_NOTHING_READ = Reading(None, Document((), {}), ())
 
 
 def write(session: Session, format: str) -> dict[str, Any]:
@@ -28,25 +26,20 @@ def write(session: Session, format: str) -> dict[str, Any]:
 
     Entries that needed no change are shared with what was read, not copied.
     """
-    found = adapter(format) if format in TARGETS else None
-    if not isinstance(found, ListFormat):
+    if format not in TARGETS:
         raise InputError(f"cannot write {format!r}: use one of {', '.join(TARGETS)}")
-    writer = found.writer
-    reading = _reading(session) if session.format == format else None
-    document = reading.document if reading else Document((), {})
-    if document.path != (writer.list_key,):
-        document = Document(document.entries, {}, (writer.list_key,))
+    job = _Writing.of(session, format, in_use=False)
+    writer, document = job.writer, job.reading.document
+    own_body = document.body if document.path == (writer.list_key,) else {}
 
     messages = list(session.messages)
     if writer.has_provider or session.format != format:
-        messages = _sendable(messages, format, writer)
-        messages = _arranged(messages, format, writer, reading, in_use=False)
-    body, messages = _place_system(document.body, messages, writer)
-    entries = _entries(messages, format, writer, document.entries)
-    if not document.body or not writer.has_provider:
+        messages = job.arranged(job.sendable(messages))
+    body, messages = job.place_system(own_body, messages)
+    if not own_body or not writer.has_provider:
         tools = tuple(replace(tool, name=legal_name(tool.name, writer)) for tool in session.tools)
         body = {**body, **writer.write_fields(replace(session, messages=tuple(messages), tools=tools))}
-    return _with_entries(body, document, entries)
+    return _with_entries(body, (writer.list_key,), job.entries(messages))
 
 
 def write_like(session: Session, original: Any) -> Any:
@@ -59,103 +52,129 @@ def write_like(session: Session, original: Any) -> Any:
         return session
     if hasattr(original, "to_session"):
         return type(original).from_session(session)
-    reading, format = _reading(session), session.format
-    if reading is None or reading.given is not original:
-        as_read = read(original)
-        reading, format = _reading(as_read), as_read.format
-    found = adapter(format)
-    if reading is None or not isinstance(found, ListFormat) or not isinstance(original, Mapping | Sequence):
+    was_read = session.source is not None and session.source.item.given is original
+    model = session if was_read else read(original)
+    if not isinstance(adapter(model.format), ListFormat):
         return write(session, "openai")["messages"]
 
-    writer, given = found.writer, locate(original)
-    messages = [
-        message
-        if is_unedited(message, format) or is_unedited(message, SYSTEM_FIELD)
-        else carried(message, writer)
-        for message in session.messages
-    ]
-    if writer.has_provider:
-        messages = _arranged(messages, format, writer, reading, in_use=True)
-    body, messages = (
-        _place_system(given.body, messages, writer, in_use=True) if given.body else ({}, messages)
-    )
-    entries = _entries(messages, format, writer, reading.document.entries)
-    items = _as_given(entries, messages, writer, given)
+    job = _Writing.of(model, model.format, in_use=True)
+    given = locate(job.reading.given)
+    body, messages = given.body, job.repaired(session.messages)
+    if body:
+        body, messages = job.place_system(body, messages)
+    items = job.as_given(messages, given)
     if given.path:
-        return _with_entries(body, given, items)
+        return _with_entries(body, given.path, items)
     return tuple(items) if isinstance(original, tuple) else items
 
 
-def _reading(session: Session) -> Reading | None:
-    return session.source.item if session.source else None
+def repaired(session: Session, messages: Sequence[Message]) -> list[Message]:
+    """What `write_like` would make of these messages in `session`'s format. Sound ones stay themselves."""
+    format = session.format if isinstance(adapter(session.format), ListFormat) else "openai"
+    return _Writing.of(session, format, in_use=True).repaired(messages)
 
 
-def _sendable(messages: list[Message], format: str, writer: Writer) -> list[Message]:
-    kept = []
-    for message in messages:
-        if message.hidden:
-            continue
-        is_own = message.source and is_unedited(message, format) and writer.is_valid(message.source.item)
-        if is_own or is_unedited(message, SYSTEM_FIELD) or (message := carried(message, writer)).parts:
-            kept.append(message)
-    return with_legal_calls(system_apart(kept) if writer.write_system else kept, format, writer)
+@dataclass(slots=True)
+class _Writing:
+    format: str
+    writer: Writer
+    reading: Reading
+    in_use: bool
+    """The list goes back to the agent whose it is, not to a provider."""
+
+    @classmethod
+    def of(cls, session: Session, format: str, *, in_use: bool) -> "_Writing":
+        found = adapter(format)
+        assert isinstance(found, ListFormat)
+        reading = session.source.item if session.source and session.format == format else _NOTHING_READ
+        return cls(format, found.writer, reading, in_use)
+
+    def repaired(self, messages: Sequence[Message]) -> list[Message]:
+        return self.arranged(self._carried(messages)) if self.writer.has_provider else list(messages)
+
+    def sendable(self, messages: list[Message]) -> list[Message]:
+        kept = self._carried([message for message in messages if not message.hidden])
+        if self.writer.write_system:
+            kept = system_apart(kept)
+        return with_legal_calls(kept, self.format, self.writer)
+
+    def arranged(self, messages: list[Message]) -> list[Message]:
+        arranged = self._in_order(messages)
+        valid = without_void_reasoning(arranged, self.reading.messages)
+        return arranged if valid is arranged else self._in_order(valid)
+
+    def place_system(
+        self, body: Mapping[str, Any], messages: list[Message]
+    ) -> tuple[Mapping[str, Any], list[Message]]:
+        """The body with its system prompt, and the messages that are left for the list."""
+        path, length, write_system = (
+            system_path(body),
+            system_prompt_length(messages),
+            self.writer.write_system,
+        )
+        if path:
+            is_kept = length > 0 and is_unedited(messages[0], SYSTEM_FIELD)
+            is_sendable = (length == 1 or write_system is None) and path[-1] in self.writer.system_keys
+            if is_kept and (self.in_use or is_sendable):
+                return body, messages[1:]
+            body = with_value(body, path, None)
+        elif self.in_use and all(message.source for message in messages[:length]):
+            return body, messages
+        if write_system is None:
+            return body, messages
+        parts = [part for message in messages[:length] for part in rejoined(message).parts]
+        texts = [part.text for part in parts if isinstance(part, Text) and part.text.strip()]
+        return {**body, **write_system(texts)} if texts else body, messages[length:]
+
+    def entries(self, messages: list[Message]) -> list[Item]:
+        writer = self.writer
+        entries: list[Item] = []
+        for message in messages:
+            source = message.source
+            if source is None or source.format != self.format:
+                entries += writer.write_message(rejoined(message), {})
+            elif source.parts is message.parts:
+                entries.append(writer.annotate(source.item, message))
+            else:
+                original = source.item if type(source.item) is dict else {}
+                entries += writer.write_message(rejoined(message), original)
+        return writer.finish(entries, self.reading.document.entries)
+
+    def as_given(self, messages: list[Message], given: Document) -> list[Any]:
+        objects = (entry for entry in given.entries if not isinstance(entry, dict | str | tuple | list))
+        sample = next(objects, None) or next(iter(given.entries), None)
+        own = {
+            id(source.item): source.given if type(source) is ObjectSource else source.item
+            for message in messages
+            if (source := message.source) is not None
+        }
+        revive = self.writer.revive
+        return [
+            own[id(entry)] if id(entry) in own else revive(entry, sample) for entry in self.entries(messages)
+        ]
+
+    def _carried(self, messages: Sequence[Message]) -> list[Message]:
+        kept = []
+        for message in messages:
+            source = message.source
+            if source is not None and source.parts is message.parts:
+                is_own = source.format == self.format and (self.in_use or self.writer.is_valid(source.item))
+                if is_own or source.format == SYSTEM_FIELD:
+                    kept.append(message)
+                    continue
+            fitted = carried(message, self.writer)
+            if fitted.parts:
+                kept.append(message if self.in_use and fitted.parts == message.parts else fitted)
+        return kept
+
+    def _in_order(self, messages: list[Message]) -> list[Message]:
+        answers = []
+        if self.writer.continues(self.reading.document.body):
+            answers = list(takewhile(lambda message: message.role in ("system", "tool"), messages))
+        return answers + arrange(messages[len(answers) :], self.format, self.writer, in_use=self.in_use)
 
 
-def _arranged(
-    messages: list[Message], format: str, writer: Writer, reading: Reading | None, *, in_use: bool
-) -> list[Message]:
-    arranged = arrange(messages, format, writer, in_use=in_use)
-    valid = without_void_reasoning(arranged, reading.messages if reading else ())
-    return arranged if valid is arranged else arrange(valid, format, writer, in_use=in_use)
-
-
-def _place_system(
-    body: Mapping[str, Any], messages: list[Message], writer: Writer, *, in_use: bool = False
-) -> tuple[Mapping[str, Any], list[Message]]:
-    """The body with its system prompt, and the messages that are left for the list."""
-    path, length = system_path(body), system_prompt_length(messages)
-    if path:
-        is_kept = length > 0 and is_unedited(messages[0], SYSTEM_FIELD)
-        is_alone = length == 1 or writer.write_system is None
-        if is_kept and (in_use or (is_alone and path[-1] in writer.system_keys)):
-            return body, messages[1:]
-        body = with_value(body, path, None)
-    elif in_use and all(message.source for message in messages[:length]):
-        return body, messages
-    if writer.write_system is None:
-        return body, messages
-    parts = [part for message in messages[:length] for part in rejoined(message).parts]
-    texts = [part.text for part in parts if isinstance(part, Text) and part.text.strip()]
-    return {**body, **writer.write_system(texts)} if texts else body, messages[length:]
-
-
-def _entries(messages: list[Message], format: str, writer: Writer, as_read: Sequence[Any]) -> list[Item]:
-    entries: list[Item] = []
-    for message in messages:
-        source = message.source
-        if source is None or source.format != format:
-            entries += writer.write_message(rejoined(message), {})
-        elif source.parts is message.parts:
-            entries.append(writer.annotate(source.item, message))
-        else:
-            entries += writer.write_message(
-                rejoined(message), source.item if type(source.item) is dict else {}
-            )
-    return writer.finish(entries, as_read)
-
-
-def _as_given(entries: list[Item], messages: list[Message], writer: Writer, given: Document) -> list[Any]:
-    sample = next((entry for entry in given.entries if not isinstance(entry, dict | str | tuple)), None)
-    sample = sample or next(iter(given.entries), None)
-    own = {
-        id(source.item): source.given if type(source) is ObjectSource else source.item
-        for message in messages
-        if (source := message.source) is not None
-    }
-    return [own[id(entry)] if id(entry) in own else writer.revive(entry, sample) for entry in entries]
-
-
-def _with_entries(body: Mapping[str, Any], document: Document, entries: list[Any]) -> Item:
-    lone_prompt = value_at(body, document.path)
+def _with_entries(body: Mapping[str, Any], path: tuple[str, ...], entries: list[Any]) -> Item:
+    lone_prompt = value_at(body, path)
     is_unchanged = len(entries) == 1 and entries[0] is lone_prompt
-    return with_value(body, document.path, lone_prompt if is_unchanged else entries)
+    return with_value(body, path, lone_prompt if is_unchanged else entries)

@@ -28,8 +28,9 @@ _WRITTEN = (
 
 
 def _claims(shape: Shape) -> bool:
-    has_types = any(_type_name(kind) in ("human", "ai") for kind in shape.types) or "lc" in shape.keys
-    return has_types or ("type" in shape.keys and "additional_kwargs" in shape.keys) or shape.has_pairs
+    has_types = any(_type_name(kind) in ("human", "ai", "chat") for kind in shape.types) or "lc" in shape.keys
+    is_wrapped_or_flat = "role" not in shape.keys and bool(shape.keys & {"content", "data"})
+    return has_types or shape.has_pairs or (is_wrapped_or_flat and bool(shape.types & {"system", "tool"}))
 
 
 def _type_name(name: str) -> str:

@@ -89,7 +89,8 @@ def _read_message(item: Item, created_at: float | None) -> Message | None:
             result = ToolResult(string(item["toolCallId"]), content, name, flag(item.get("isError")))
             return Message("tool", (result,), created_at=created_at)
         case "bashExecution" if not item.get("excludeFromContext"):
-            ran = f"$ {string(item['command'])}\n{string(item.get('output'))}\nexit code: {string(item.get('exitCode'))}"
+            command, output, code = (string(item.get(key)) for key in ("command", "output", "exitCode"))
+            ran = f"$ {command}\n{output}\nexit code: {code}"
             text = Text(f"<user_shell_command>\n{ran}\n</user_shell_command>", Origin.HARNESS)
             return Message("user", (text,), created_at=created_at)
         case "bashExecution":

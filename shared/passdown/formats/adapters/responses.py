@@ -191,7 +191,7 @@ def _is_reply(item: Any) -> bool:
 def _without_id(item: Item) -> list[Item]:
     message = read_message(item)
     if isinstance(part := next(iter(message.parts), None), Opaque):
-        message = Message(message.role, (notes.omitted(f"responses {part.kind} block"),))
+        message = Message(message.role, (notes.omitted_block(part),))
     return _write_message(message, item)
 
 
@@ -233,5 +233,6 @@ FORMAT = ListFormat(
         issuers=("responses",),
         legal_id=re.compile(r".{1,64}"),
         one_call_an_entry=True,
+        continues=lambda body: bool(either(body, "previous_response_id", "conversation")),
     ),
 )
