@@ -33,6 +33,10 @@ class StoreError(PassdownError):
     """The store is unreachable, full or refuses the request."""
 
 
+class JobStateError(InputError):
+    """The job's state does not allow this, such as cancelling one that has succeeded."""
+
+
 class JobFailedError(PassdownError):
     """The job ended without a handoff; its failure log says why."""
 

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from passdown.handoff.budget import DEFAULT_BUDGET, MIN_BUDGET
 
+MAX_GOAL = 2_000
+
 
 class _Model(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -26,11 +28,18 @@ class State(StrEnum):
     def is_final(self) -> bool:
         return self not in (State.QUEUED, State.RUNNING)
 
+    @property
+    def has_handoff(self) -> bool:
+        return self in (State.SUCCEEDED, State.DEGRADED)
+
 
 class JobOptions(_Model):
+    # A misspelt `facts_only` that was ignored would send the session to a model.
+    model_config = ConfigDict(extra="forbid")
+
     session_id: str | None = Field(default=None, min_length=1, max_length=256)
     budget: int = Field(default=DEFAULT_BUDGET, ge=MIN_BUDGET, le=1_000_000)
-    goal: str | None = Field(default=None, max_length=2_000)
+    goal: str | None = Field(default=None, max_length=MAX_GOAL)
     facts_only: bool = False
     urgent: bool = False
 
@@ -83,3 +92,42 @@ class JobStatus(_Model):
     """One line: why it failed or degraded, or what it is waiting to retry."""
     superseded_by: str | None = None
     report: Report | None = None
+
+
+class WorkerInfo(_Model):
+    id: str
+    host: str
+    pid: int
+    model: str | None
+    concurrency: int
+    private: bool = False
+    """It serves one command only, so it counts as nobody's worker."""
+
+
+class Totals(_Model):
+    """Counts since the store was made. They only grow."""
+
+    submitted: int
+    repeats: int
+    """Submits answered with an existing job."""
+    outcomes: dict[State, int]
+    model_attempts: int
+    input_tokens: int
+    output_tokens: int
+    requeues: int
+    """Times that a job went back to the queue, to wait or because its worker was stopped."""
+    recoveries: int
+    """Times that a job was taken from a dead worker."""
+    latency_buckets: dict[float, int]
+    """For each bound in seconds, the handoffs made within it of their submit. The last is infinity."""
+    latency_seconds: float
+    """The sum of those times."""
+
+
+class Fleet(_Model):
+    workers: list[WorkerInfo]
+    """Those alive."""
+    queued: int
+    running: int
+    oldest_queued_seconds: float
+    totals: Totals

@@ -1,0 +1,64 @@
+"""Workers' leases, and the figures of the whole fleet."""
+
+import math
+from itertools import accumulate
+
+from passdown.jobs import layout
+from passdown.jobs.models import Fleet, Report, State, Totals, WorkerInfo
+from passdown.jobs.stores.protocol import Store
+from passdown.jobs.transaction import Transaction
+
+LEASE_SECONDS = 5.0
+MAX_WORKERS = 10_000
+_LATENCY_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1_800, 3_600, math.inf)
+
+
+def renew_lease(tx: Transaction, worker: WorkerInfo) -> None:
+    # The time makes each renewal a new value, so it fails a sweep that was removing the lease.
+    tx.change.values[layout.worker(worker.id)] = f"{tx.now} {worker.model_dump_json()}".encode()
+    tx.change.scores[layout.LEASES, worker.id] = tx.now + LEASE_SECONDS
+
+
+def remove_lease(tx: Transaction, worker_id: str) -> None:
+    """Only once the worker owns no job: the lease is how a sweep finds those."""
+    tx.read(layout.worker(worker_id))
+    if not tx.store.size(layout.owned_by(worker_id)):
+        tx.change.values[layout.worker(worker_id)] = None
+        tx.change.scores[layout.LEASES, worker_id] = None
+
+
+def count_handoff(tx: Transaction, report: Report, seconds: float) -> None:
+    tx.count("model_attempts", report.attempts)
+    tx.count("input_tokens", report.input_tokens)
+    tx.count("output_tokens", report.output_tokens)
+    tx.count(f"latency:{next(bound for bound in _LATENCY_BOUNDS if seconds <= bound)}")
+    tx.count("latency_milliseconds", max(0, round(seconds * 1000)))
+
+
+def read_fleet(store: Store) -> Fleet:
+    leases = store.highest(layout.LEASES, MAX_WORKERS)
+    oldest = store.lowest(layout.in_state(State.QUEUED), 1)
+    now, values = store.read(*[layout.worker(worker_id) for worker_id, _ in leases])
+    alive = [
+        WorkerInfo.model_validate_json(value.partition(b" ")[2])
+        for (_, ends_at), value in zip(leases, values, strict=True)
+        if value and ends_at > now
+    ]
+    return Fleet(
+        workers=sorted((worker for worker in alive if not worker.private), key=lambda worker: worker.id),
+        queued=store.size(layout.in_state(State.QUEUED)),
+        running=store.size(layout.in_state(State.RUNNING)),
+        oldest_queued_seconds=now - oldest[0][1] if oldest else 0,
+        totals=_totals(store.counters()),
+    )
+
+
+def _totals(counters: dict[str, int]) -> Totals:
+    plain = (name for name, field in Totals.model_fields.items() if field.annotation is int)
+    within = accumulate(counters.get(f"latency:{bound}", 0) for bound in _LATENCY_BOUNDS)
+    return Totals(
+        **{name: counters.get(name, 0) for name in plain},
+        outcomes={state: counters.get(f"outcome:{state}", 0) for state in State if state.is_final},
+        latency_buckets=dict(zip(_LATENCY_BOUNDS, within, strict=True)),
+        latency_seconds=counters.get("latency_milliseconds", 0) / 1000,
+    )

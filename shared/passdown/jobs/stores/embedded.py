@@ -1,0 +1,169 @@
+"""The store with no server: one SQLite file, readable by its owner alone."""
+
+import json
+import math
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from passdown.errors import StoreError
+from passdown.jobs.stores.mailbox import Mailbox
+from passdown.jobs.stores.protocol import Change
+from passdown.jobs.stores.watchers import Watchers
+
+DATABASE = "jobs.sqlite"
+_POLL_SECONDS = 0.02
+
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE scores (name TEXT, member TEXT, score REAL NOT NULL, PRIMARY KEY (name, member)) WITHOUT ROWID;
+CREATE INDEX by_score ON scores (name, score);
+CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+"""
+
+# A commit reaches the disk before it returns, and a replaced session is overwritten with zeros.
+_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;"
+
+
+class EmbeddedStore:
+    def __init__(self, home: Path, timeout: float) -> None:
+        self.address = str(home)
+        self._home = home
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        # By process id: a connection must be neither used nor closed across a fork.
+        self._connections: dict[int, sqlite3.Connection] = {}
+        self._watchers = Watchers(self._listen)
+
+    def read(self, *keys: str) -> tuple[float, list[bytes | None]]:
+        with self._database() as database:
+            return time.time(), _values(database, list(keys))
+
+    def commit(self, change: Change) -> bool:
+        with self._database() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            if _values(database, list(change.expected)) != list(change.expected.values()):
+                return False
+            _write(database, change)
+        for delivery in change.deliveries:
+            # The job is stored, and workers send again any message that never arrived.
+            with suppress(OSError):
+                Mailbox(self._home, delivery.queue).put(delivery)
+        self._watchers.wake(change.announced)
+        return True
+
+    def lowest(self, index: str, limit: int, up_to: float = math.inf) -> list[tuple[str, float]]:
+        query = "SELECT member, score FROM scores WHERE name = ? AND score <= ? ORDER BY score LIMIT ?"
+        return self._rows(query, index, up_to, limit)
+
+    def highest(self, index: str, limit: int) -> list[tuple[str, float]]:
+        return self._rows(
+            "SELECT member, score FROM scores WHERE name = ? ORDER BY score DESC LIMIT ?", index, limit
+        )
+
+    def size(self, index: str) -> int:
+        return int(self._rows("SELECT count(*) FROM scores WHERE name = ?", index)[0][0])
+
+    def counters(self) -> dict[str, int]:
+        return dict(self._rows("SELECT name, count FROM counters"))
+
+    def oldest_delivery(self, queue: str) -> float | None:
+        with self._errors():
+            return Mailbox(self._home, queue).oldest()
+
+    def watch(self, key: str, wake: Callable[[], object]) -> AbstractContextManager[None]:
+        return self._watchers.add(key, wake)
+
+    def risks(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        self._watchers.close()
+        with self._lock:
+            if database := self._connections.pop(os.getpid(), None):
+                database.close()
+
+    def _listen(self) -> None:
+        """SQLite cannot notify another process, so one query looks at every watched key."""
+        seen: dict[str, bytes | None] = {}
+        while (keys := self._watchers.keys()) is not None:
+            with suppress(StoreError):
+                found = dict(zip(keys, self.read(*keys)[1], strict=True)) if keys else {}
+                self._watchers.wake(key for key, _ in found.items() - seen.items())
+                seen = found
+            time.sleep(_POLL_SECONDS)
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._database() as database:
+            return database.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        if not self._lock.acquire(timeout=self._timeout):
+            raise StoreError(f"the store in {self._home} is busy")
+        try:
+            with self._errors():
+                if os.getpid() not in self._connections:
+                    self._connections[os.getpid()] = self._connect()
+                yield self._connections[os.getpid()]
+        finally:
+            self._lock.release()
+
+    def _connect(self) -> sqlite3.Connection:
+        path = self._home / DATABASE
+        if not path.exists():
+            _create(path)
+        database = sqlite3.connect(path, self._timeout, isolation_level=None, check_same_thread=False)
+        database.executescript(_PRAGMAS)
+        return database
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"cannot use the store in {self._home}: {error}") from None
+
+
+def _create(path: Path) -> None:
+    """Built aside and linked into place, since SQLite fails processes that race to switch on WAL."""
+    import tempfile
+
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, DATABASE)
+        draft.touch(0o600)
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(_SCHEMA)
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+
+
+def _values(database: sqlite3.Connection, keys: list[str]) -> list[bytes | None]:
+    query = "SELECT key, value FROM entries WHERE key IN (SELECT value FROM json_each(?))"
+    found = dict(database.execute(query, [json.dumps(keys)]).fetchall())
+    return [found.get(key) for key in keys]
+
+
+def _write(database: sqlite3.Connection, change: Change) -> None:
+    for key, value in change.values.items():
+        if value is None:
+            database.execute("DELETE FROM entries WHERE key = ?", [key])
+        else:
+            database.execute("REPLACE INTO entries VALUES (?, ?)", [key, value])
+    for place, score in change.scores.items():
+        if score is None:
+            database.execute("DELETE FROM scores WHERE name = ? AND member = ?", place)
+        else:
+            database.execute("REPLACE INTO scores VALUES (?, ?, ?)", [*place, score])
+    database.executemany(
+        "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET count = count + excluded.count",
+        change.counts.items(),
+    )

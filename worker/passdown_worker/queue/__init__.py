@@ -1,0 +1,5 @@
+"""Runs jobs. Celery delivers their ids; the store holds everything else."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
