@@ -6,7 +6,6 @@ Only addresses change: everything listens on a free loopback port.
 import os
 import re
 import secrets
-import socket
 import subprocess
 import sys
 import time
@@ -14,6 +13,8 @@ from pathlib import Path
 
 import httpx
 import yaml
+
+from tests.support.redis_server import free_port
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::([-?])([^}]*))?\}")
@@ -36,18 +37,13 @@ def services(variables):
     return found
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Stack:
     def __init__(self, folder, **variables):
         self.folder = Path(folder)
         self.token = f"t{secrets.token_hex(16)}"
         secret_variables = {"REDIS_PASSWORD": f"p{secrets.token_hex(16)}", "PASSDOWN_API_TOKEN": self.token}
         self.services = services(secret_variables | variables)
-        self.redis_port, self.api_port = _free_port(), _free_port()
+        self.redis_port, self.api_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.api_port}"
         self.http = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=120, trust_env=False

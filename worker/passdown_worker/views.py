@@ -38,10 +38,6 @@ class JobView(JobStatus):
         return self.model_dump(mode="json", exclude=absent) | more
 
 
-def has_handoff(status: JobStatus) -> bool:
-    return status.state in (State.SUCCEEDED, State.DEGRADED)
-
-
 def job_view(status: JobStatus, handoff: Handoff | None = None, to: str | None = None) -> JobView:
     if handoff is None:
         return JobView(**dict(status))

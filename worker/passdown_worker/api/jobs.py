@@ -14,7 +14,7 @@ from passdown_worker.api.responses import json_response
 from passdown_worker.api.service import CurrentService, Service
 from passdown_worker.api.submission import Submission, decode_submission, read_body
 from passdown_worker.terminal import printable
-from passdown_worker.views import JobView, SearchView, has_handoff, job_view, search_view, why_no_handoff
+from passdown_worker.views import JobView, SearchView, job_view, search_view, why_no_handoff
 
 MAX_WAIT_SECONDS = 600
 
@@ -53,8 +53,8 @@ class JobList(BaseModel):
 async def submit_job(request: Request, service: CurrentService, wait: Wait = 0, to: To = None) -> Response:
     """Queue a session. Sending the same session and options again gives the same job."""
     job_id = await _submit(request, service)
-    view = await _view(service, await service.wait(job_id, wait), to)
-    return json_response(view.to_json(), 202, {"Location": f"{router.prefix}/{view.id}"})
+    status = await service.wait(job_id, wait, request)
+    return await _job_response(service, status, to, 202, {"Location": f"{router.prefix}/{status.id}"})
 
 
 @router.get("")
@@ -66,19 +66,20 @@ async def list_jobs(
 
 
 @router.get("/{id}", response_model=JobView, responses=documented(404))
-async def get_job(id: str, service: CurrentService, wait: Wait = 0, to: To = None) -> Response:
+async def get_job(
+    id: str, request: Request, service: CurrentService, wait: Wait = 0, to: To = None
+) -> Response:
     """The job and, once it has one, its handoff. A wait on a superseded job answers with its successor."""
-    view = await _view(service, await service.wait(id, wait), to)
-    return json_response(view.to_json())
+    return await _job_response(service, await service.wait(id, wait, request), to)
 
 
 @router.get("/{id}/document", response_class=Markdown, responses=documented(404, 409))
-async def get_document(id: str, service: CurrentService, wait: Wait = 0) -> Markdown:
+async def get_document(id: str, request: Request, service: CurrentService, wait: Wait = 0) -> Markdown:
     """The handoff as Markdown. The `Passdown-State` header says `succeeded` or `degraded`."""
-    status = await service.wait(id, wait)
-    if not has_handoff(status):
+    status = await service.wait(id, wait, request)
+    if not status.state.has_handoff:
         raise HTTPException(409, why_no_handoff(status))
-    handoff = await service.client.job(status.id).result()
+    handoff = await service.client.job(status.id).result(timeout=0)
     return Markdown(printable(handoff.document), headers={"Passdown-State": status.state})
 
 
@@ -112,14 +113,14 @@ async def get_message(id: str, citation: str, service: CurrentService) -> str:
 async def cancel_job(id: str, service: CurrentService) -> Response:
     """Stop a queued or running job."""
     await service.client.job(id).cancel()
-    return await get_job(id, service)
+    return await _job_response(service, await service.client.job(id).status())
 
 
 @router.post("/{id}/retry", response_model=JobView, responses=documented(404, 409))
 async def retry_job(id: str, service: CurrentService) -> Response:
     """Run a failed, degraded or cancelled job again."""
     await service.client.job(id).retry()
-    return await get_job(id, service)
+    return await _job_response(service, await service.client.job(id).status())
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404))
@@ -136,5 +137,12 @@ async def _submit(request: Request, service: Service) -> str:
         return (await service.client.submit(session, **options)).id
 
 
-async def _view(service: Service, status: JobStatus, to: str | None) -> JobView:
-    return job_view(status, await service.client.job(status.id).result() if has_handoff(status) else None, to)
+async def _job_response(
+    service: Service,
+    status: JobStatus,
+    to: str | None = None,
+    status_code: int = 200,
+    headers: dict[str, str] | None = None,
+) -> Response:
+    handoff = await service.client.job(status.id).result(timeout=0) if status.state.has_handoff else None
+    return json_response(job_view(status, handoff, to).to_json(), status_code, headers)

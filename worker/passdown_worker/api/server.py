@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import structlog
@@ -16,6 +17,8 @@ from passdown_worker.api.service import Service
 from passdown_worker.api.settings import TOKEN_FILE, ApiSettings, saved_token
 from passdown_worker.logs import configure_logging
 
+# Python would allow only a few, and large submits could take them all.
+_STORE_THREADS = 32
 _SHUTDOWN_SECONDS = 10
 # Longer than load balancers keep an idle connection, or they would reuse one that was just closed.
 _KEEP_ALIVE_SECONDS = 75
@@ -58,6 +61,7 @@ def run_server(host: str, port: int) -> None:
 
 
 async def _serve(settings: Settings, token: str, listener: socket.socket) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS))
     async with AsyncClient(settings) as client:
         await _Server(Service(client), token).serve([listener])
 

@@ -16,25 +16,31 @@ class Service:
     def __init__(self, client: AsyncClient) -> None:
         self.client = client
         self.decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
-        self._waits: set[asyncio.Task[JobStatus]] = set()
+        self._stopping = asyncio.Event()
 
-    async def wait(self, job_id: str, seconds: float) -> JobStatus:
+    async def wait(self, job_id: str, seconds: float, request: Request) -> JobStatus:
+        """The job's status when it ends, the time is up, the caller hangs up or the server stops."""
         job = self.client.job(job_id)
         if seconds:
             waiting = asyncio.create_task(job.wait(seconds))
-            self._waits.add(waiting)
+            ends = [waiting, *map(asyncio.create_task, (_hang_up(request), self._stopping.wait()))]
             try:
-                await asyncio.wait([waiting])
+                await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+                if waiting.done():
+                    return waiting.result()
             finally:
-                self._waits.discard(waiting)
-            if not waiting.cancelled():
-                return waiting.result()
+                for task in ends:
+                    task.cancel()
         return await job.status()
 
     def end_waits(self) -> None:
         """Answer every held request with its job's present state, so that a shutdown drops none."""
-        for waiting in self._waits:
-            waiting.cancel()
+        self._stopping.set()
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _current_service(request: Request) -> Service:

@@ -1,6 +1,5 @@
 """The body of `POST /v1/jobs`."""
 
-import json
 from typing import Any
 
 from fastapi import HTTPException, Request
@@ -9,6 +8,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from passdown import formats
 from passdown.errors import InputError, LimitError
+from passdown.formats.decoding import decode
 from passdown.formats.limits import MAX_BYTES
 from passdown.formats.names import SOURCES
 from passdown.jobs.models import JobOptions
@@ -26,8 +26,7 @@ _EXAMPLE: dict[str, Any] = {
 class Submission(JobOptions):
     """A session and the options of its job."""
 
-    # A misspelt `facts_only` that was ignored would send the session to a model.
-    model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [_EXAMPLE]})
+    model_config = ConfigDict(strict=True, json_schema_extra={"examples": [_EXAMPLE]})
 
     messages: list[Any] | dict[str, Any] | str = Field(
         description="A list of messages, a whole request body, or the text of a session file, in any format."
@@ -72,13 +71,13 @@ async def read_body(request: Request) -> bytes:
 
 def decode_submission(body: bytes) -> tuple[Session, dict[str, Any]]:
     try:
-        fields = json.loads(body)
-    except RecursionError:
-        raise LimitError("the request body is nested too deeply") from None
-    except ValueError as error:
-        raise HTTPException(400, f"the request body is not JSON: {error}") from None
-    if not isinstance(fields, dict):
-        raise InputError('the request body must be an object: {"messages": ...}')
+        (fields, *more), _ = decode(body)
+    except LimitError:
+        raise
+    except InputError as error:
+        raise HTTPException(400, f"the request body: {error}") from None
+    if more or not isinstance(fields, dict):
+        raise InputError('the request body must be one object: {"messages": ...}')
     try:
         submission = Submission.model_validate(fields)
     except ValidationError as error:

@@ -34,6 +34,7 @@ for command in (
     sessions.trim,
     service.worker,
     service.serve,
+    service.doctor,
 ):
     app.command()(command)
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from passdown.jobs.client import Client, Job
     from passdown.jobs.models import JobOptions, JobStatus
 
+_NO_WORKER = "no worker is alive (start one with `passdown worker`)"
+
 
 def migrate(
     files: opt.Files,
@@ -48,6 +50,11 @@ def migrate(
                 batch.codes.append(_print_outcome(client, status, to, as_json, batch.tag(file)))
             except InputError as error:
                 batch.codes.append(report(error))
+            except KeyboardInterrupt:
+                say(
+                    f"interrupted: run this again to carry on, or drop the job with `passdown cancel {job.id}`"
+                )
+                raise
     return worst(batch.codes)
 
 
@@ -70,6 +77,8 @@ def submit(
                 print_json(view_of(client, job.status(), to).to_json(**batch.tag(file)))
             else:
                 print_text(job.id)
+        if ExitCode.OK in batch.codes and not client.fleet().workers:
+            say(f"queued, but {_NO_WORKER}")
     return worst(batch.codes)
 
 
@@ -102,7 +111,7 @@ class _Batch:
     def submit(self, client: Client) -> Iterator[tuple[str, Job]]:
         for file in self.files:
             try:
-                yield file, client.submit(read_session(file, self.source), **dict(self.options))
+                job = client.submit(read_session(file, self.source), **dict(self.options))
             except StoreError as error:
                 # The store would refuse the rest as well, and perhaps slowly.
                 unsent = f"; nothing was submitted from {file} on" if self.several else ""
@@ -110,6 +119,9 @@ class _Batch:
                 return
             except PassdownError as error:
                 self.codes.append(report(error))
+            else:
+                self.codes.append(ExitCode.OK)
+                yield file, job
 
     def tag(self, file: str) -> dict[str, str]:
         """A bad file has no line, so among several each line says whose it is."""
@@ -119,9 +131,17 @@ class _Batch:
 def _options(
     budget: int, goal: str | None, facts_only: bool, session_id: str | None, urgent: bool
 ) -> JobOptions:
+    from pydantic import ValidationError
+
     from passdown.jobs.models import JobOptions
 
-    return JobOptions(budget=budget, goal=goal, facts_only=facts_only, session_id=session_id, urgent=urgent)
+    try:
+        return JobOptions(
+            budget=budget, goal=goal, facts_only=facts_only, session_id=session_id, urgent=urgent
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg']}") from None
 
 
 def _with_a_worker(client: Client) -> AbstractContextManager[Client]:
@@ -156,7 +176,7 @@ def _print_outcome(
         case State.FAILED:
             say(f"{why_no_handoff(status)} ({details})")
         case State.QUEUED if not client.fleet().workers:
-            say(f"{why_no_handoff(status)}, and no worker is alive (start one with `passdown worker`)")
+            say(f"{why_no_handoff(status)}, and {_NO_WORKER}")
         case _:
             say(why_no_handoff(status))
     return ExitCode.FAILED

@@ -23,9 +23,10 @@ def connect() -> Client:
 
 
 def view_of(client: Client, status: JobStatus, to: str | None = None) -> JobView:
-    from passdown_worker.views import has_handoff, job_view
+    from passdown_worker.views import job_view
 
-    return job_view(status, client.job(status.id).result() if has_handoff(status) else None, to)
+    handoff = client.job(status.id).result(timeout=0) if status.state.has_handoff else None
+    return job_view(status, handoff, to)
 
 
 def status(job_ids: JobIds, as_json: AsJson = False, to: To = None) -> ExitCode:
@@ -46,12 +47,8 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List jobs, newest first."""
-    from passdown.jobs.models import State
-
-    if state is not None and state not in list(State):
-        raise InputError(f"--state: {state!r} is not one of {', '.join(State)}")
     with connect() as client:
-        found = client.jobs(State(state) if state else None, limit)
+        found = client.jobs(state, limit)
         if as_json:
             for job in found:
                 print_json(view_of(client, job).to_json())
@@ -104,7 +101,7 @@ def delete(job_id: JobId) -> None:
 
 def search(
     job_id: JobId,
-    query: Annotated[list[str], Argument(metavar="QUERY...", help="Words, a path or an identifier.")],
+    query: Annotated[list[str], Argument(metavar="QUERY", help="Words, a path or an identifier.")],
     limit: Annotated[int, Option(metavar="N", min=1, help="The most passages to show.")] = 5,
     as_json: AsJson = False,
 ) -> None:

@@ -22,10 +22,10 @@ File = Annotated[
     str, Argument(metavar="FILE", help="A session in any supported format; - is standard input.")
 ]
 Files = Annotated[
-    list[str], Argument(metavar="FILE...", help="Sessions in any supported format; - is standard input.")
+    list[str], Argument(metavar="FILE", help="Sessions in any supported format; - is standard input.")
 ]
 JobId = Annotated[str, Argument(metavar="ID", help="A job id.")]
-JobIds = Annotated[list[str], Argument(metavar="ID...", help="Job ids.")]
+JobIds = Annotated[list[str], Argument(metavar="ID", help="Job ids.")]
 
 From = Annotated[
     str | None,
