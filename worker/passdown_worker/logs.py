@@ -4,8 +4,9 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import Processor
 
-_STAMP = [
+_STAMP: list[Processor] = [
     structlog.contextvars.merge_contextvars,
     structlog.processors.add_log_level,
     structlog.processors.TimeStamper("iso"),
@@ -13,11 +14,11 @@ _STAMP = [
 
 
 def configure_logging(level: int = logging.INFO) -> None:
-    renderer: structlog.typing.Processor = (
+    renderer: Processor = (
         structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     )
     # As plain text: a richer traceback would show local variables, which hold sessions.
-    finish = [structlog.processors.format_exc_info, renderer]
+    finish: list[Processor] = [structlog.processors.format_exc_info, renderer]
     structlog.configure(
         processors=[*_STAMP, *finish],
         wrapper_class=structlog.make_filtering_bound_logger(level),

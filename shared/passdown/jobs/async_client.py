@@ -11,6 +11,7 @@ from passdown.jobs.job import Job
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, Fleet, JobStatus, State
 from passdown.jobs.waiting import Wait
+from passdown.messages import Session
 from passdown.settings import Settings
 
 if TYPE_CHECKING:
@@ -77,6 +78,9 @@ class AsyncClient:
 
     async def fleet(self) -> Fleet:
         return await asyncio.to_thread(self.sync.fleet)
+
+    async def session(self, job_id: str) -> Session | None:
+        return await asyncio.to_thread(self.sync.session, job_id)
 
     async def search(self, job_id: str, query: str, limit: int = 5) -> SearchResults:
         return await asyncio.to_thread(self.sync.search, job_id, query, limit)

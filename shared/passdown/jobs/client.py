@@ -82,16 +82,17 @@ class Client:
         from passdown.handoff.search import search
 
         read_job(self.store, job_id)
-        return search(job_id, query, self._redacted_session, limit)
+        return search(job_id, query, self.session, limit)
 
     def show(self, job_id: str, citation: str) -> str:
         """One whole, redacted message: `12`, or `g1#12` for one of an earlier generation."""
         from passdown.handoff.search import show
 
         read_job(self.store, job_id)
-        return show(job_id, citation, self._redacted_session)
+        return show(job_id, citation, self.session)
 
-    def _redacted_session(self, job_id: str) -> Session | None:
+    def session(self, job_id: str) -> Session | None:
+        """The job's session, redacted whatever its state, or None if it is not stored."""
         from passdown.handoff.redaction import redact_session
 
         try:

@@ -29,6 +29,7 @@ def remove_lease(tx: Transaction, worker_id: str) -> None:
 
 def count_handoff(tx: Transaction, report: Report, seconds: float) -> None:
     tx.count("model_attempts", report.attempts)
+    tx.count("failed_model_attempts", report.failed_attempts)
     tx.count("input_tokens", report.input_tokens)
     tx.count("output_tokens", report.output_tokens)
     tx.count(f"latency:{next(bound for bound in _LATENCY_BOUNDS if seconds <= bound)}")

@@ -59,6 +59,7 @@ class Report(_Model):
 
     model: str | None = None
     attempts: int = 0
+    failed_attempts: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     dropped_lines: int = 0
@@ -112,6 +113,7 @@ class Totals(_Model):
     """Submits answered with an existing job."""
     outcomes: dict[State, int]
     model_attempts: int
+    failed_model_attempts: int
     input_tokens: int
     output_tokens: int
     requeues: int

@@ -26,7 +26,9 @@ class Submission:
     def __init__(self, messages: Any, options: dict[str, Any]) -> None:
         self._options = _checked(options)
         session = formats.read(messages)
-        check_count(len(session.earlier) + len(session.messages))
+        if not session.history:
+            raise InputError("the session has no messages")
+        check_count(len(session.history))
         self._json = encode(session)
         check_size(len(self._json))
         earlier = find_earlier_handoff(session)

@@ -33,7 +33,8 @@ class OutputFolder:
             try:
                 _replace(self._folder / f"{job_id}.md", document)
                 _replace(
-                    self._folder / f"{job_id}.failure.json", failure and failure.model_dump_json(indent=2)
+                    self._folder / f"{job_id}.failure.json",
+                    failure.model_dump_json(indent=2) if failure else None,
                 )
             except OSError as error:
                 log.error("cannot write to the output folder", job=job_id, error=str(error))

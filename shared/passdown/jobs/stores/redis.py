@@ -60,7 +60,7 @@ class RedisStore:
         return int(seconds) + int(microseconds) / 1e6, values
 
     def commit(self, change: Change) -> bool:
-        arguments: list[object] = [value or b"" for value in change.expected.values()]
+        arguments: list[Any] = [value or b"" for value in change.expected.values()]
         for command in self._commands(change):
             arguments += [len(command), *command]
         script = self._commit_if_room if change.needs_room else self._commit_always

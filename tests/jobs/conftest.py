@@ -1,0 +1,1 @@
+from tests.support.setups import client, setup, shared_redis  # noqa: F401
