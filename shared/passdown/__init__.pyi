@@ -17,7 +17,7 @@ from .handoff.transcript import forge_tool_call_round as forge_tool_call_round
 from .handoff.transcript import format_history_to_text as format_history_to_text
 from .handoff.transcript import format_message_to_text as format_message_to_text
 from .handoff.transcript import should_migrate as should_migrate
-from .integrations.manager import AsyncSessionManager as AsyncSessionManager
+from .integrations.async_manager import AsyncSessionManager as AsyncSessionManager
 from .integrations.manager import SessionManager as SessionManager
 from .jobs.async_client import AsyncClient as AsyncClient
 from .jobs.client import Client as Client

@@ -19,6 +19,12 @@ _FRAGMENT = re.compile(rf"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z{_UNSPACED}]+")
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:ing|ed|es|s)$")
 _PUNCTUATION = "\"'`“”‘’「」()[]{}<>,.;:!?，。？！"
 
+# Rare in a log of code, so rarity alone would take them for the point of a question.
+_FILLER = re.compile(
+    r"a|an|the|of|to|in|on|for|and|or|is|was|were|are|do|does|did|i|we|you|it|that|about"
+    r"|what|which|who|why|when|where|how"
+)
+
 _MOST_TERMS = 48
 _REACH = 240
 """Characters on each side of a match."""
@@ -100,7 +106,9 @@ class _Scorer:
 def _terms(query: str) -> dict[str, float]:
     """The query, its words and their fragments, each with its share of a full weight."""
     words = [word.strip(_PUNCTUATION) or word for word in query.split()]
-    terms = dict.fromkeys([_fold(" ".join(words)), *map(_fold, words)], 1.0)
+    whole = " ".join(words)
+    words = [word for word in words if not _FILLER.fullmatch(word.lower())]
+    terms = dict.fromkeys(map(_fold, [whole, *words]), 1.0)
     for word in words:
         steps = word.replace("\\", "/").split("/")
         pairs = [
