@@ -47,3 +47,7 @@ class JobCancelledError(PassdownError):
 
 class JobTimeoutError(PassdownError, TimeoutError):
     """The wait ended first. The job itself carries on."""
+
+
+class ModelError(PassdownError):
+    """The model failed for good. A queued job degrades instead of raising this."""

@@ -1,17 +1,28 @@
-"""One job, from session to handoff."""
+"""One job, from session to handoff: read, ledger, condense, model, verify, compose."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from passdown.handoff.redaction import redact_session
-
+from passdown.errors import ModelError
+from passdown.handoff.budget import narrative_share
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger, build_ledger
+from passdown.handoff.narrative import Narrative
+from passdown.handoff.redaction import redact, redact_session
 from passdown.handoff.result import Handoff, coverage
 from passdown.jobs.models import FailureLog, JobOptions, Report
 from passdown.messages import Session
+from passdown_worker.agent.condense import condense
 from passdown_worker.agent.failure import failure_log
+from passdown_worker.agent.journal import Journal
+from passdown_worker.agent.model import Model
+from passdown_worker.agent.narrator import Narrator
+from passdown_worker.agent.parts import Transcript
 from passdown_worker.agent.run import JobRun
 from passdown_worker.agent.settings import ModelSettings
+from passdown_worker.agent.verify import verify
 
 __all__ = ["Outcome", "Pipeline", "failure_log"]
 
@@ -24,17 +35,72 @@ class Outcome(NamedTuple):
     """Why the handoff is degraded."""
 
 
+class _Told(NamedTuple):
+    """A narrative, or the reason for having none."""
+
+    narrative: Narrative | None = None
+    notice: str | None = None
+    failure: FailureLog | None = None
+    report: Report = Report()
+
+
 class Pipeline:
-    """One for each process, shared by its threads."""
+    """One for each process, shared by its threads. It keeps nothing of any session."""
 
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
+        self._model = Model(settings) if settings.model else None
 
     def run(self, session: Session, options: JobOptions, run: JobRun) -> Outcome:
-        redacted = redact_session(session)
-        ledger = build_ledger(redacted, options.goal)
-        notice = "as requested" if options.facts_only else "no model is set (PASSDOWN_MODEL)"
-        handoff = compose(
-            ledger, budget=options.budget, covers=coverage(session), job_id=run.job_id, notice=notice
-        )
-        return Outcome(handoff, redacted, Report())
+        seconds: dict[str, float] = {}
+        with _timed(seconds, "read"):
+            covers, redacted = coverage(session), redact_session(session)
+        with _timed(seconds, "ledger"):
+            ledger = build_ledger(redacted, options.goal)
+        if options.facts_only:
+            told = _Told(notice="no model was asked, as requested")
+        elif self._model is None:
+            told = _Told(notice="no model is set (PASSDOWN_MODEL)")
+        else:
+            with _timed(seconds, "condense"):
+                transcript = Transcript(condense(ledger))
+            with _timed(seconds, "model"):
+                told = _narrate(self._model, transcript, ledger, options, Journal(run))
+        with _timed(seconds, "compose"):
+            handoff = compose(
+                ledger,
+                budget=options.budget,
+                covers=covers,
+                job_id=run.job_id,
+                narrative=told.narrative,
+                notice=told.notice,
+                degraded=told.failure is not None,
+            )
+        return Outcome(handoff, redacted, told.report.model_copy(update={"seconds": seconds}), told.failure)
+
+
+def _narrate(
+    model: Model, transcript: Transcript, ledger: Ledger, options: JobOptions, journal: Journal
+) -> _Told:
+    """Ask the model and verify each reply. If it fails for good, the handoff is degraded."""
+    goal = redact(options.goal or "")
+    narrator = Narrator(
+        model,
+        journal,
+        lambda reply, size: verify(reply, ledger, goal, size),
+        narrative_share(options.budget),
+        goal,
+    )
+    try:
+        note = narrator.narrate(transcript)
+    except ModelError as error:
+        failure = failure_log(error, ledger.session, journal.attempts, journal.agent_messages)
+        # The cause quotes the server or the model, whose words have no place in a user message.
+        return _Told(None, "the model failed; the failure log says why", failure, journal.report(model.name))
+    return _Told(note.narrative, report=journal.report(model.name, note.dropped_lines))
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    seconds[stage] = round(time.perf_counter() - started, 4)

@@ -1,21 +1,49 @@
 """The record of what went wrong. All of it is redacted."""
 
+import traceback
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from passdown.handoff.redaction import redact
-
+from passdown.errors import PassdownError
 from passdown.handoff.markdown import one_line
+from passdown.handoff.redaction import redact, redact_session, redact_value
+from passdown.handoff.transcript import format_message_to_text
 from passdown.jobs.models import Attempt, FailureLog
 from passdown.messages import Session
 
 
-class ModelError(Exception):
-    """The model failed for good."""
+def failure_log(
+    error: BaseException,
+    session: Session | None = None,
+    attempts: Sequence[Attempt] = (),
+    agent_messages: Sequence[dict[str, Any]] = (),
+    user_prompt: str | None = None,
+) -> FailureLog:
+    history = redact_session(session).history if session else ()
+    return FailureLog(
+        timestamp=datetime.now(UTC),
+        error=_described(error),
+        causes=[_described(cause) for cause in _causes(error)],
+        stack=redact("".join(traceback.format_exception(error))),
+        attempts=list(attempts),
+        agent_messages=redact_value(list(agent_messages)),
+        history=[
+            {"number": number, "role": message.role, "content": text.removeprefix(f"[{message.role}] ")}
+            for number, message in enumerate(history, 1)
+            if (text := format_message_to_text(message))
+        ],
+        user_prompt=user_prompt and redact(user_prompt),
+    )
 
-    attempts: list[Attempt]
-    agent_messages: list[dict[str, Any]]
+
+def _described(error: BaseException) -> str:
+    text = str(error) if isinstance(error, PassdownError) else f"{type(error).__name__}: {error}"
+    return one_line(redact(text))
 
 
-def failure_log(error: BaseException, session: Session | None = None) -> FailureLog:
-    return FailureLog(timestamp=datetime.now(UTC), error=one_line(redact(str(error))))
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    seen = [error]
+    while (cause := seen[-1].__cause__) and cause not in seen:
+        seen.append(cause)
+        yield cause

@@ -1,0 +1,95 @@
+"""The connection to an OpenAI-compatible server."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import httpx2
+import msgspec
+import openai
+
+from passdown_worker.agent.faults import Fault, Remedy
+from passdown_worker.agent.request import Request
+from passdown_worker.agent.responses import Completion, http_fault, parse_completion
+from passdown_worker.agent.settings import MIN_WINDOW, OPENAI_URL, ModelSettings
+
+_CONNECT_SECONDS = 10
+_LISTING_SECONDS = 3
+_WINDOW_FIELDS = (
+    "loaded_context_length",
+    "n_ctx",
+    "max_model_len",
+    "context_length",
+    "context_window",
+    "max_input_tokens",
+    "input_token_limit",
+    "max_context_length",
+)
+_OWN_LISTINGS = ("/api/ps", "/api/v0/models")
+"""Where Ollama and LM Studio give the window that a model was loaded with."""
+
+
+class Provider:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else ""
+        self._client = openai.OpenAI(
+            base_url=settings.openai_base_url,
+            api_key=self._key or "none",
+            max_retries=0,
+            http_client=openai.DefaultHttpxClient(
+                # A redirect would send the transcript somewhere that nobody chose.
+                follow_redirects=False,
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            ),
+        )
+
+    def complete(self, request: Request, timeout: float) -> Completion:
+        """Send one request, once. Bytes go in and out, as the SDK's typed layer costs more than the call."""
+        limit = {request.profile.limit_field: request.output_limit}
+        body = msgspec.json.encode({"model": self._settings.model, "messages": request.messages, **limit})
+        try:
+            response = self._client.post(
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                content=body,
+                options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))},
+            )
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            url = self._client.base_url
+            cause = f"{type(error.__cause__).__name__}: {error.__cause__}"
+            raise Fault(Remedy.WAIT, f"no answer from {url.netloc.decode()} ({cause})") from error
+        # Servers quote the key that they reject, and it need not look like a secret.
+        content = response.content
+        if len(self._key) >= 8:
+            content = content.replace(self._key.encode(), b"[REDACTED]")
+        if not response.is_success:
+            raise http_fault(response.status_code, content, response.headers)
+        return parse_completion(content)
+
+    def stated_window(self) -> int | None:
+        """The model's window, if the server lists it."""
+        urls = ["/models"]
+        if self._client.base_url.path == "/v1/" and self._settings.openai_base_url != OPENAI_URL:
+            urls += [str(self._client.base_url.copy_with(path=path)) for path in _OWN_LISTINGS]
+        return next((max(window, MIN_WINDOW) for url in urls for window in self._listed_windows(url)), None)
+
+    def _listed_windows(self, url: str) -> Iterator[int]:
+        try:
+            response = self._client.get(url, cast_to=httpx2.Response, options={"timeout": _LISTING_SECONDS})
+            listing = msgspec.json.decode(response.content, type=_Listing)
+        except (openai.APIError, msgspec.DecodeError, UnicodeDecodeError):
+            return
+        names = (self._settings.model, f"{self._settings.model}:latest")
+        for entry in listing.data or listing.models:
+            # llama.cpp serves its one model under any name.
+            meta = entry["meta"] if isinstance(entry.get("meta"), dict) else {}
+            if entry.get("id", entry.get("name")) in names or (meta and len(listing.data) == 1):
+                windows = map((entry | meta).get, _WINDOW_FIELDS)
+                yield from (window for window in windows if isinstance(window, int) and window > 0)
+
+
+class _Listing(msgspec.Struct):
+    data: list[dict[str, Any]] = []
+    models: list[dict[str, Any]] = []
