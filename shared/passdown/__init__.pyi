@@ -1,3 +1,11 @@
+from .context import AgentHandoff as AgentHandoff
+from .context import ChatContent as ChatContent
+from .context import ChatContext as ChatContext
+from .context import ChatMessage as ChatMessage
+from .context import ChatRole as ChatRole
+from .context import FunctionCall as FunctionCall
+from .context import FunctionCallOutput as FunctionCallOutput
+from .context import ImageContent as ImageContent
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
 from .errors import JobCancelledError as JobCancelledError
@@ -25,3 +33,4 @@ from .jobs.client import Job as Job
 from .jobs.models import FailureLog as FailureLog
 from .jobs.models import JobStatus as JobStatus
 from .jobs.models import State as State
+from .trim import SlidingWindowConversationManager as SlidingWindowConversationManager

@@ -1,6 +1,7 @@
 """Token counts: exact o200k for text, an allowance for media."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable
 
 import toktok
 
@@ -10,9 +11,7 @@ from passdown.messages import (
     Message,
     Opaque,
     Part,
-    Reasoning,
     Session,
-    Text,
     ToolCall,
     ToolResult,
     ToolSpec,
@@ -25,12 +24,13 @@ MEDIA_ALLOWANCE = 1_600
 
 
 def count_texts(texts: list[str]) -> list[int]:
-    counts: list[int] = toktok.batch_count(texts, _ENCODING, threads=1)
-    return counts
+    return list(map(count_text, texts))
 
 
 def count_text(text: str) -> int:
-    return count_texts([text])[0]
+    # `truncate` also reports the whole count, without the fixed cost of each call to `batch_count`.
+    tokens: int = toktok.truncate(text, sys.maxsize, _ENCODING)[1]
+    return tokens
 
 
 def first_tokens(text: str, limit: int) -> str:
@@ -40,15 +40,21 @@ def first_tokens(text: str, limit: int) -> str:
 
 
 def count_message(message: Message) -> int:
-    if message.hidden:
-        return 0
-    pieces = [piece for part in message.parts for piece in _pieces(part)]
-    texts = [piece for piece in pieces if isinstance(piece, str)]
-    return MESSAGE_OVERHEAD + sum(count_texts(texts)) + MEDIA_ALLOWANCE * (len(pieces) - len(texts))
+    return count_messages((message,))
 
 
-def count_messages(messages: Iterable[Message]) -> int:
-    return sum(map(count_message, messages))
+def count_messages(messages: Iterable[Message], known: dict[str, int] | None = None) -> int:
+    """A caller that counts the same texts again and again can keep their counts in `known`."""
+    texts: list[str] = []
+    tokens = 0
+    for message in messages:
+        if not message.hidden:
+            tokens += MESSAGE_OVERHEAD + MEDIA_ALLOWANCE * _gather(message.parts, texts)
+    if known is None:
+        return tokens + sum(count_texts(texts))
+    if new := [text for text in texts if text not in known]:
+        known.update(zip(new, count_texts(new), strict=True))
+    return tokens + sum(map(known.__getitem__, texts))
 
 
 def count_tools(tools: Iterable[ToolSpec]) -> int:
@@ -61,16 +67,17 @@ def count_session(session: Session) -> int:
     return count_messages(session.messages) + count_tools(session.tools)
 
 
-def _pieces(part: Part | Json) -> Iterator[str | Media]:
-    match part:
-        case Text() | Json() | Reasoning():
-            yield part.text
-        case ToolCall():
-            yield from (part.name, part.arguments)
-        case ToolResult():
-            for item in part.content:
-                yield from _pieces(item)
-        case Media():
-            yield from part.texts or (part,)
-        case Opaque():
-            yield encode(part.block).decode()
+def _gather(parts: Iterable[Part | Json], texts: list[str]) -> int:
+    """Add the parts' texts to `texts`, and return how many attachments they hold."""
+    attachments = 0
+    for part in parts:
+        if isinstance(part, ToolCall):
+            texts += (part.name, part.arguments)
+        elif isinstance(part, ToolResult):
+            attachments += _gather(part.content, texts)
+        elif isinstance(part, Media):
+            texts += part.texts
+            attachments += not part.texts
+        else:
+            texts.append(encode(part.block).decode() if isinstance(part, Opaque) else part.text)
+    return attachments

@@ -18,6 +18,7 @@ from passdown.tokens import count_session
 from passdown.trim import trim
 
 Entry = dict[str, Any]
+Content = str | Sequence[str | ChatContent | ImageContent]
 
 
 class ChatContext:
@@ -77,7 +78,7 @@ class ChatContext:
     def add_message(
         self,
         role: ChatRole | str,
-        content: str | Sequence[str | ChatContent | ImageContent],
+        content: Content,
         message_id: str = "",
         images: Iterable[ImageContent] = (),
         created_at: float | None = None,
@@ -86,17 +87,12 @@ class ChatContext:
         pinned: bool = False,
     ) -> ChatMessage:
         """Append a message. With `replace`, a system message takes the place of the existing one."""
-        pieces = [content] if isinstance(content, str) else content
-        texts = [
-            piece if isinstance(piece, str) else piece.text
-            for piece in pieces
-            if not isinstance(piece, ImageContent)
-        ]
+        text, inline_images = _text_and_images(content)
         message = ChatMessage(
             _role(role),
-            "\n".join(texts),
+            text,
             message_id or new_id("msg"),
-            images=[*(piece for piece in pieces if isinstance(piece, ImageContent)), *images],
+            images=[*inline_images, *images],
             created_at=created_at,
             pinned=pinned,
         )
@@ -110,7 +106,7 @@ class ChatContext:
     def add_attributed_message(
         self,
         role: ChatRole | str,
-        content: str | Sequence[str | ChatContent | ImageContent],
+        content: Content,
         agent_id: str,
         message_id: str = "",
         images: Iterable[ImageContent] = (),
@@ -142,8 +138,6 @@ class ChatContext:
         message_id: str = "",
         agent_id: str = "",
     ) -> ChatMessage:
-        if not isinstance(output, str):
-            raise InputError(f"the output of {name} must be text, not {type(output).__name__}")
         message = self.add_attributed_message(ChatRole.TOOL, output, agent_id, message_id)
         message.name, message.tool_call_id, message.is_error = name, call_id, is_error
         return message
@@ -226,6 +220,18 @@ def _role(name: ChatRole | str) -> ChatRole:
         return ChatRole(name)
     except ValueError:
         raise InputError(f"a role is one of {', '.join(ChatRole)}, not {name!r}") from None
+
+
+def _text_and_images(content: Content) -> tuple[str, list[ImageContent]]:
+    texts, images = [], []
+    for piece in content if isinstance(content, list | tuple) else [content]:
+        if isinstance(piece, ImageContent):
+            images.append(piece)
+        elif isinstance(piece, str | ChatContent):
+            texts.append(piece if isinstance(piece, str) else piece.text)
+        else:
+            raise InputError(f"a message's content is text and images, not {type(piece).__name__}")
+    return "\n".join(texts), images
 
 
 def _is_empty(message: ChatMessage) -> bool:

@@ -9,12 +9,16 @@ from passdown.formats.document import locate, with_value
 from passdown.messages import Message, Session
 from passdown.tokens import count_message, count_messages, count_tools
 
+_STRETCH = 256
+
 
 class Meter:
     """The exact size of one session, in any format. Only new or edited messages are read and counted."""
 
     def __init__(self) -> None:
-        self._seen: list[Any] = []
+        self._entries: list[Any] = []
+        self._snapshots: list[Any] = []
+        self._stretch_at = 0
         self._totals = [(0, 0)]
         """For the first n entries: their tokens, and their calls less their results."""
 
@@ -45,16 +49,21 @@ class Meter:
         return self._totals[-1][0] + count_tools(session.tools)
 
     def _unchanged(self, entries: Sequence[Any]) -> int:
-        """How many entries at the head are as they were. Shared strings make this cheap."""
-        now = list(entries[: len(self._seen)])
-        if not {dict, tuple}.issuperset(map(type, now)):
-            now = list(map(_fields, now))
-        if now == self._seen:
-            return len(now)
-        return next((at for at, entry in enumerate(now) if entry != self._seen[at]), len(now))
+        """How many entries at the head are as they were."""
+        same = _common_length(list(entries[: len(self._entries)]), self._entries)
+        # An edit in place shows only against a snapshot. Looking at the newest entries, and at
+        # a stretch of the others in turn, finds it at a cost that does not grow with the session.
+        newest = max(0, same - _STRETCH)
+        self._stretch_at = self._stretch_at + _STRETCH if self._stretch_at + _STRETCH < newest else 0
+        for start, end in ((self._stretch_at, min(self._stretch_at + _STRETCH, newest)), (newest, same)):
+            now = list(map(_fields, entries[start:end]))
+            if (edited := start + _common_length(now, self._snapshots[start:end])) < end:
+                return edited
+        return same
 
     def _remember(self, known: int, entries: Sequence[Any], messages: Sequence[Message]) -> None:
-        self._seen[known:] = [_snapshot(_fields(entry)) for entry in entries]
+        self._entries[known:] = entries
+        self._snapshots[known:] = [_snapshot(_fields(entry)) for entry in entries]
         del self._totals[known + 1 :]
         for message in messages:
             tokens, calls = self._totals[-1]
@@ -67,8 +76,15 @@ def _has_one_message_an_entry(session: Session) -> bool:
     return isinstance(adapter(session.format), ListFormat)
 
 
+def _common_length(now: list[Any], before: list[Any]) -> int:
+    """Lists compare their items by identity first, so the usual case costs next to nothing."""
+    if now == before:
+        return len(now)
+    return next((at for at, entry in enumerate(now) if entry != before[at]), len(now))
+
+
 def _fields(entry: Any) -> Any:
-    return getattr(entry, "__dict__", entry)
+    return entry if type(entry) is dict else getattr(entry, "__dict__", entry)
 
 
 def _snapshot(value: Any) -> Any:

@@ -20,9 +20,12 @@ _DIGESTS = (Origin.SUMMARY, Origin.HANDOFF)
 class Outline:
     """Rounds are built when first asked for: most of a long session is dropped unseen."""
 
-    def __init__(self, conversation: Sequence[Message], pin_first: int, issuers: Container[str]) -> None:
+    def __init__(
+        self, conversation: Sequence[Message], pin_first: int, issuers: Container[str], known: dict[str, int]
+    ) -> None:
         self._messages = conversation
         self._issuers = issuers
+        self._known = known
         self._starts = [cut for cut in safe_cuts(conversation) if cut < len(conversation)]
         self._rounds: dict[int, Round] = {}
         self._openers: dict[int, int | None] = {}
@@ -39,7 +42,7 @@ class Outline:
             span = self._span(number)
             messages = [self._without_lost_reasoning(self._messages[at]) for at in span]
             self._rounds[number] = Round(
-                span.start, messages, [at in self._pins for at in span], self._request_at
+                span.start, messages, [at in self._pins for at in span], self._request_at, self._known
             )
         return self._rounds[number]
 

@@ -1,7 +1,6 @@
 """The messages between two safe cuts, which stay or go together, in the sizes that they can take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from passdown.messages import Message, Text
@@ -11,24 +10,31 @@ from passdown.trim.shrink import PRESERVED_CHARS, shrink
 _CHARS_A_TOKEN = 4
 
 
-@dataclass(frozen=True)
 class Form:
     """A round at one size."""
 
-    messages: tuple[Message, ...]
+    def __init__(self, messages: tuple[Message, ...], known: dict[str, int] | None = None) -> None:
+        self.messages = messages
+        self._known = known
 
     @cached_property
     def tokens(self) -> int:
-        return count_messages(self.messages)
+        return count_messages(self.messages, self._known)
 
 
 class Round:
     def __init__(
-        self, start: int, messages: Sequence[Message], pins: Sequence[bool], request_at: int
+        self,
+        start: int,
+        messages: Sequence[Message],
+        pins: Sequence[bool],
+        request_at: int,
+        known: dict[str, int],
     ) -> None:
         self.start = start
         self.end = start + len(messages)
-        self.whole = Form(tuple(messages))
+        self.whole = Form(tuple(messages), known)
+        self._known = known
         self._pins = pins
         self._request_at = request_at
         spoken = [message for message in messages if is_shown(message) and message.role != "system"]
@@ -52,7 +58,7 @@ class Round:
                 zip(self.whole.messages, self._pins, strict=True), self.start
             )
         )
-        return self.whole if messages == self.whole.messages else Form(messages)
+        return self.whole if messages == self.whole.messages else Form(messages, self._known)
 
 
 def is_shown(message: Message) -> bool:

@@ -25,7 +25,9 @@ PRESERVED_CHARS = 200
 """What an old result keeps at each end."""
 
 _LEAST_GAIN = 50
-_SURE_GAIN = 500
+# A gap this long is certain to hold more tokens than its marker.
+_SURE_GAIN_CHARS = 2_500
+_SURE_GAIN_WORDS = 16
 _MARKER = re.compile(r'\n<truncated chars="(\d{1,12})"/>\n')
 # An attachment goes where a text of as many tokens would be cut.
 _MEDIA_KEEP = 2 * MEDIA_ALLOWANCE
@@ -61,10 +63,10 @@ def clip(text: str, keep: int) -> str:
     if earlier and start <= earlier.start() and earlier.end() <= end:
         gap += int(earlier[1]) - len(earlier[0])
     clipped = f'{text[:start]}\n<truncated chars="{gap}"/>\n{text[end:]}'
-    if end - start < _SURE_GAIN:
-        before, after = count_texts([text, clipped])
-        return clipped if after < before else text
-    return clipped
+    if end - start > _SURE_GAIN_CHARS or len(text[start:end].split()) > _SURE_GAIN_WORDS:
+        return clipped
+    before, after = count_texts([text, clipped])
+    return clipped if after < before else text
 
 
 def _is_authored(part: Part) -> bool:

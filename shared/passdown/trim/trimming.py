@@ -1,5 +1,6 @@
 """Fitting a session to a token budget and a window of messages."""
 
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,11 +11,10 @@ from passdown.formats.adapter import ListFormat, adapter
 from passdown.formats.names import TARGETS
 from passdown.formats.pairing import pair_calls
 from passdown.messages import Message, Session, system_prompt_length
-from passdown.tokens import count_messages, count_session, count_tools
+from passdown.tokens import count_messages, count_tools
 from passdown.trim.cuts import safe_cuts
 from passdown.trim.outline import Outline
 from passdown.trim.report import TrimReport, TrimResult
-from passdown.trim.rounds import is_shown
 from passdown.trim.selection import UNLIMITED, Selection
 
 DEFAULT_WINDOW = 40
@@ -55,23 +55,24 @@ class Trimmer:
         self._given = given
         self._session = session = formats.read(given)
         self._shrink = shrink
+        self._known: dict[str, int] = {}
         self._target, issuers = _target(to, session.format)
         self._system = session.messages[: system_prompt_length(session.messages)]
         self._conversation = session.messages[len(self._system) :]
-        self._outline = outline = Outline(self._conversation, pin_first, issuers)
+        self._outline = outline = Outline(self._conversation, pin_first, issuers, self._known)
         self._required = sorted(
             outline.pinned.union(n for n in (outline.request, outline.newest) if n is not None)
         )
-        self._preamble_tokens = count_messages(self._system) + count_tools(session.tools)
+        self._preamble_tokens = count_messages(self._system, self._known) + count_tools(session.tools)
 
     def trim(self, max_tokens: int | None, window: int | None) -> TrimResult:
         limit = UNLIMITED if max_tokens is None else max_tokens
         window = UNLIMITED if window is None else window
-        if self._may_stay(limit, window):
+        room = UNLIMITED if max_tokens is None else max_tokens - self._preamble_tokens
+        if self._may_stay(room, window):
             result = self._result(list(enumerate(self._conversation)))
             if result.report.tokens <= limit:
                 return result
-        room = UNLIMITED if max_tokens is None else max_tokens - self._preamble_tokens
         while True:
             selection = Selection(self._outline, room, window, may_shrink=self._shrink)
             selection.choose(self._required)
@@ -96,16 +97,21 @@ class Trimmer:
         selection.require(numbers)
         return self._result(list(selection.messages()))
 
-    def _may_stay(self, limit: int, window: int) -> bool:
+    def _may_stay(self, room: int, window: int) -> bool:
         """Stops at the first limit passed, so that a long session is not counted whole."""
-        length, tokens, first = 0, self._preamble_tokens, None
-        for message in reversed(self._conversation):
-            if message.role != "system" and is_shown(message):
-                length, first = length + 1, message
-            tokens += count_messages([message]) if limit != UNLIMITED else 0
-            if length > window or tokens > limit:
+        length, tokens, first = 0, 0, None
+        for number in reversed(range(len(self._outline))):
+            found = self._outline[number]
+            if found.length:
+                length, first = length + found.length, found
+            if room != UNLIMITED:
+                tokens += (found.short if self._shrink else found.whole).tokens
+            if length > window or tokens > room:
                 return False
-        return first is None or first.role != "assistant"
+        if first is not None and not first.opens_as_user:
+            return False
+        sizes = (count_messages([message], self._known) for message in self._conversation)
+        return room == UNLIMITED or all(size <= room for size in accumulate(sizes))
 
     def _result(self, kept: list[tuple[int | None, Message]]) -> TrimResult:
         # A reply that was only reasoning has nothing left once that is gone.
@@ -129,7 +135,10 @@ class Trimmer:
     def _size(self, session: Session) -> int:
         """Writing can add to a request, so the larger of the two counts is the one that holds."""
         written = formats.read(formats.write(session, self._target), self._target)
-        return max(count_session(session), count_session(written))
+        return max(
+            count_messages(each.messages, self._known) + count_tools(each.tools)
+            for each in (session, written)
+        )
 
     def _what_cannot_fit(self, selection: Selection, needed: int, limit: int) -> str:
         pinned, request = self._outline.pinned, {self._outline.request} - self._outline.pinned
@@ -151,8 +160,8 @@ def _target(to: str | None, own: str) -> tuple[str, tuple[str, ...]]:
         raise InputError(f"cannot write {to!r}: use one of {', '.join(TARGETS)}")
     name = to or own
     found = adapter(name)
-    if isinstance(found, ListFormat) and name in TARGETS and found.writer.has_provider:
-        return name, found.writer.issuers
+    if isinstance(found, ListFormat) and found.writer.has_provider:
+        return name if name in TARGETS else "openai", found.writer.issuers
     return _target("openai", own)
 
 
