@@ -16,15 +16,12 @@ from passdown.messages import (
     Media,
     Message,
     Opaque,
-    Origin,
     Part,
     Reasoning,
     Text,
     ToolCall,
     ToolResult,
 )
-
-_SPLIT_IN_READING = {Origin.AUTHOR, Origin.HARNESS}
 
 
 def carried(message: Message, writer: Writer) -> Message:
@@ -47,29 +44,6 @@ def carried(message: Message, writer: Writer) -> Message:
                 part = _result(part, writer)
         parts.append(part)
     return replace(message, parts=tuple(parts))
-
-
-def rejoined(message: Message) -> Message:
-    """Undo the cuts that reading made between a harness's text and the person's."""
-    runs: list[list[Part]] = []
-    for part in message.parts:
-        if runs and _was_split(runs[-1][-1], part):
-            runs[-1].append(part)
-        else:
-            runs.append([part])
-    if len(runs) == len(message.parts):
-        return message
-    parts = [run[0] if len(run) == 1 else Text(Message("user", tuple(run)).text) for run in runs]
-    return replace(message, parts=tuple(parts))
-
-
-def _was_split(before: Part, part: Part) -> bool:
-    if not isinstance(before, Text) or not isinstance(part, Text):
-        return False
-    # Without its tags, a harness's text would swallow the person's when read again.
-    harness = before if before.origin is Origin.HARNESS else part
-    is_tagged = harness.text.lstrip().startswith("<") and harness.text.rstrip().endswith(">")
-    return {before.origin, part.origin} == _SPLIT_IN_READING and is_tagged
 
 
 def _opaque(part: Opaque, writer: Writer) -> Opaque | Text:

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from passdown.formats.notes import NOTE
 from passdown.messages import Message, Origin, Text
 
+SUMMARY_OPENING = "The conversation history before this point was compacted"
+
 _SUMMARY_OPENINGS = (
     "This session is being continued from a previous conversation",
     "<state_snapshot>",
     "Another language model started to solve this problem",
     "Here is a summary of the conversation to date",
-    "The conversation history before this point was compacted",
+    SUMMARY_OPENING,
 )
 _HARNESS_OPENINGS = (
     NOTE.pattern,
@@ -34,7 +36,7 @@ _HARNESS_OPENINGS = (
 _TAG = (
     r"system[-_](?:reminder|message|instruction|warning)|[a-z]{1,20}[-_](?:notification|reminder)"
     r"|(?:local-)?command-(?:name|message|args|contents|stdout|stderr|caveat)|bash-(?:input|stdout|stderr)"
-    r"|ide_[a-z_]{1,30}|[a-z-]{1,30}-hook|(?:environment|session|hook)_context|environment_details"
+    r"|ide_[a-z_]{1,30}|[a-z-]{1,30}-hook|(?:environment|session|hook|harness)_context|environment_details"
     r"|uploaded_files|attached_document|turn_aborted|user_instructions|user_shell_command|teammate-message|skill"
 )
 # Editors wrap the prompt in what they know about open files.

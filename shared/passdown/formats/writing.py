@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from passdown.errors import InputError
 from passdown.formats.adapter import ListFormat, Writer, adapter
-from passdown.formats.carrying import carried, rejoined
+from passdown.formats.carrying import carried
 from passdown.formats.document import Document, Item, locate, value_at, with_value
 from passdown.formats.identifiers import legal_name, with_legal_calls
 from passdown.formats.names import TARGETS
 from passdown.formats.preamble import SYSTEM_FIELD, system_path
 from passdown.formats.reading import ObjectSource, Reading, read
 from passdown.formats.repair import arrange, is_unedited, system_apart, without_void_reasoning
+from passdown.formats.unmarking import unmarked
 from passdown.messages import Message, Session, Text, system_prompt_length
 
 _NOTHING_READ = Reading(None, Document((), {}), ())
@@ -122,7 +123,7 @@ class _Writing:
             return body, messages
         if write_system is None:
             return body, messages
-        parts = [part for message in messages[:length] for part in rejoined(message).parts]
+        parts = [part for message in messages[:length] for part in unmarked(message).parts]
         texts = [part.text for part in parts if isinstance(part, Text) and part.text.strip()]
         return {**body, **write_system(texts)} if texts else body, messages[length:]
 
@@ -132,12 +133,12 @@ class _Writing:
         for message in messages:
             source = message.source
             if source is None or source.format != self.format:
-                entries += writer.write_message(rejoined(message), {})
+                entries += writer.write_message(unmarked(message), {})
             elif source.parts is message.parts:
                 entries.append(writer.annotate(source.item, message))
             else:
                 original = source.item if type(source.item) is dict else {}
-                entries += writer.write_message(rejoined(message), original)
+                entries += writer.write_message(unmarked(message), original)
         return writer.finish(entries, self.reading.document.entries)
 
     def as_given(self, messages: list[Message], given: Document) -> list[Any]:
