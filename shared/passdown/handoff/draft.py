@@ -66,7 +66,7 @@ class Draft:
         """The names that stand neither in the document, nor `elsewhere`, nor inside a name taken before."""
         shown = "\n".join([elsewhere, *self._texts.values()])
         for entry in names:
-            name = self._shortened(entry, entry.text)
+            name = self._shortened(entry, entry.text).strip("`")
             if entry in self._texts or name.removeprefix(layout.SHORT_ROOT) not in shown:
                 yield entry
                 shown += f" {name}" if entry in self._texts else ""

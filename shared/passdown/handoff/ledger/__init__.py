@@ -9,6 +9,8 @@ from passdown.handoff.ledger.asks import ask_entries, find_asks
 from passdown.handoff.ledger.commands import command_entries
 from passdown.handoff.ledger.context import context_entries
 from passdown.handoff.ledger.files import Touch, file_entries, shared_root, touches
+from passdown.handoff.ledger.found import found_entries
+from passdown.handoff.ledger.mentions import mentions
 from passdown.handoff.ledger.names import name_entries
 from passdown.handoff.ledger.outcomes import Outcome
 from passdown.handoff.ledger.pick_up import last_reply_number, pick_up_entries, reply_entries
@@ -34,13 +36,13 @@ class Ledger:
     plan: list[Entry]
     written: list[Entry]
     read: list[Entry]
+    found: list[Entry]
     errors: list[Entry]
     commands: list[Entry]
     lookups: list[Entry]
     names: list[Entry]
     pick_up: list[Entry]
     reply: list[Entry]
-    reply_number: int
 
 
 def build_ledger(session: Session, goal: str | None = None) -> Ledger:
@@ -54,7 +56,7 @@ def build_ledger(session: Session, goal: str | None = None) -> Ledger:
     requests, rules, other_asks = ask_entries(asks)
     written, read = file_entries(work.touches, earlier)
     errors, commands = command_entries(work.actions, earlier)
-    failed_lookups, lookups = command_entries(work.lookups, None)
+    failed_lookups, lookups = command_entries(work.lookups, None, only_looked=True)
     reply_number = last_reply_number(history)
     ranked = {
         "other_asks": other_asks,
@@ -64,7 +66,8 @@ def build_ledger(session: Session, goal: str | None = None) -> Ledger:
         "errors": errors,
         "commands": commands,
         "lookups": sorted(lookups + failed_lookups, key=lambda entry: -entry.position),
-        "names": name_entries(history, steps, earlier),
+        "names": name_entries(mentions(history, steps, work.subjects, earlier)),
+        "found": found_entries(work.searches),
     }
     return Ledger(
         session=session,
@@ -75,7 +78,6 @@ def build_ledger(session: Session, goal: str | None = None) -> Ledger:
         plan=plan_entries(history, work.planning, earlier),
         pick_up=pick_up_entries(session, asks, steps, goal),
         reply=reply_entries(history, reply_number),
-        reply_number=reply_number,
         **{name: _towards(goal, entries) if goal else entries for name, entries in ranked.items()},
     )
 
@@ -85,6 +87,8 @@ class _Work:
 
     def __init__(self, steps: list[Step]) -> None:
         self.touches: list[Touch] = []
+        self.subjects: dict[Step, str] = {}
+        self.searches: list[Step] = []
         self.planning: list[Step] = []
         self.lookups: list[Step] = []
         self.actions: list[Step] = []
@@ -93,6 +97,10 @@ class _Work:
             simples = shell.split(step.command) if step.command else []
             touched = touches(step, simples)
             self.touches += reversed(touched)
+            if len({touch.path for touch in touched}) == 1:
+                self.subjects[step] = touched[0].path
+            if shell.searches(simples) or (step.kind is Kind.LOOKUP and not touched):
+                self.searches.append(step)
             if is_planning(step):
                 self.planning.append(step)
             elif touched and not step.command:
@@ -101,7 +109,7 @@ class _Work:
                 self.lookups += [] if touched else [step]
             elif not (step.outcome is Outcome.FAILED and step.path in edited_later):
                 self.actions.append(step)
-        for found in (self.touches, self.planning, self.lookups, self.actions):
+        for found in (self.touches, self.searches, self.planning, self.lookups, self.actions):
             found.reverse()
 
 

@@ -1,11 +1,13 @@
 """What was run or called, and how it last ended."""
 
 import re
+from itertools import accumulate
 from typing import Any
 
 import msgspec
 
 from passdown.handoff import layout
+from passdown.handoff.excerpt import GAP
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
 from passdown.handoff.ledger.outcomes import Outcome, error_lines, last_line
@@ -15,7 +17,8 @@ from passdown.handoff.markdown import code, one_line
 
 _DECORATION = re.compile(r"^cd \S+ *(?:&&|;) *| 2>&1| *\| *(?:head|tail)(?: -n)?(?: -?\d+)?$")
 _RETURNED = re.compile(
-    r'"((?:\w{0,30}(?:_id|Id|_number|Number)|id|identifier|number|key|status|url))": ?"?([\w./:@#?=&%-]{1,120})["\s,}]'
+    r'"((?:\w{0,30}(?:_id|Id|_number|Number)|id|identifier|number|key|status|url))": ?"?'
+    r'([\w./:@#?=&%-]{1,120})["\s,}]'
 )
 _LABELS = re.compile(r"</?tool_use_error>|^\s*OBSERVATION:", re.I)
 _CARRIED_CALL = re.compile(r"- \S+ (`+ ?.*? ?`+) ")
@@ -33,7 +36,9 @@ def subject(step: Step) -> str:
     return f"{step.tool}({', '.join(shown)})"
 
 
-def command_entries(steps: list[Step], earlier: EarlierHandoff | None) -> tuple[list[Entry], list[Entry]]:
+def command_entries(
+    steps: list[Step], earlier: EarlierHandoff | None, *, only_looked: bool = False
+) -> tuple[list[Entry], list[Entry]]:
     """The last try at each thing, newest first: those that ended in an error, then the others."""
     latest: dict[str, Step] = {}
     for step in reversed(steps):
@@ -41,13 +46,25 @@ def command_entries(steps: list[Step], earlier: EarlierHandoff | None) -> tuple[
     errors: list[Entry] = []
     others: list[Entry] = []
     for rank, (called, step) in enumerate(latest.items()):
-        # Older ones cannot fit any usual budget; they are only counted.
-        evidence, is_error = _evidence(step) if rank < _MOST_LISTED or _failed(step) else ("", False)
-        by = f" (agent {code(step.agent, 60)})" if step.agent else ""
-        line = f"- #{step.number} {code(called, 200)} {_ending(step)}{evidence}{by}"
-        (errors if is_error else others).append(Entry(layout.COMMANDS, line, step.number))
+        # Older ones cannot fit any usual budget, and a search's last line tells nothing.
+        tells = _failed(step) or (rank < _MOST_LISTED and not (only_looked and step.command))
+        evidence, is_error = _evidence(step) if tells else ("", False)
+        (errors if is_error else others).append(_entry(step, called, evidence))
     _carry(earlier, {code(called, 200) for called in latest}, errors, others)
     return errors, others
+
+
+def _entry(step: Step, called: str, evidence: str) -> Entry:
+    by = f" (agent {code(step.agent, 60)})" if step.agent else ""
+    opening = f"- #{step.number} {code(called, 200)} {_ending(step)}"
+
+    def written(tokens: int) -> str:
+        return f"{opening}{_returned(step, tokens * 2)}{by}"
+
+    lists_ids = evidence.endswith(f"` {GAP}")
+    return Entry(
+        layout.COMMANDS, f"{opening}{evidence}{by}", step.number, resize=written if lists_ids else None
+    )
 
 
 def _failed(step: Step) -> bool:
@@ -73,8 +90,15 @@ def _evidence(step: Step) -> tuple[str, bool]:
     output = _LABELS.sub("", output[:4_000]).strip()
     if output and (_failed(step) or len(output) <= 240):
         return f": {code(output, 240)}", _failed(step)
-    returned = dict.fromkeys(f"{key}={value}" for key, value in _RETURNED.findall(output))
-    return (f": {code(', '.join(list(returned)[:6]))}" if returned else ""), _failed(step)
+    return _returned(step, 240), _failed(step)
+
+
+def _returned(step: Step, characters: int) -> str:
+    """The ids in a tool's answer, each whole."""
+    ids = dict.fromkeys(f"{key}={value}" for key, value in _RETURNED.findall(step.output or "", 0, 20_000))
+    ends = accumulate(len(pair) + 2 for pair in ids)
+    shown = [pair for pair, end in zip(ids, ends, strict=True) if end <= characters]
+    return f": `{', '.join(shown)}`" + f" {GAP}" * (len(shown) < len(ids)) if shown else ""
 
 
 def _brief(value: Any) -> str:

@@ -20,7 +20,8 @@ _EXIT_BEFORE = re.compile(
 )
 _EXIT_AFTER = re.compile(
     r'(?:"(?:exit_?code|return_?code)": ?(-?\d{1,3})\b[^\n]{0,80}\}'
-    r"|\n\[?(?:(?:the )?(?:process|command) \w+ with )?exit(?:ed with)?[ _](?:code|status):? ?(-?\d{1,3})[.\]]*"
+    r"|\n\[?(?:(?:the )?(?:process|command) \w+ with )?"
+    r"exit(?:ed with)?[ _](?:code|status):? ?(-?\d{1,3})[.\]]*"
     r"|\n(?:process|command) exited with code (-?\d{1,3}))(?:\n[\w ]{1,30}: [^\n]{0,30}){0,3}\s*$",
     re.I,
 )
@@ -67,7 +68,7 @@ _ERROR_HINTS = (
 )
 _ENVELOPE_LINE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|(?:process|command) (?:exited|running)|exit code|observation:$|output:$"
-    r"|(?:command|chunk id|wall time|original token count|process group pgid): |\[metadata\]",
+    r"|(?:command|chunk id|wall time|original token count|process group pgid): |\[metadata\]|\(no output\)",
     re.I,
 )
 _EDGE = 600
@@ -83,6 +84,12 @@ def exit_code(output: str) -> int | None:
     if ("xit" in tail or "eturn" in tail) and (found := _EXIT_AFTER.search(tail)):
         return int(found[found.lastindex or 0])
     return None
+
+
+def without_envelope(output: str) -> str:
+    """The output without the timings and ids that a harness put before it."""
+    found = _OUTPUT_LABEL.search(output, 0, _EDGE)
+    return output[found.end() :] if found else output
 
 
 def background_id(output: str) -> str | None:

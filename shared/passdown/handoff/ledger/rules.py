@@ -2,15 +2,18 @@
 
 import re
 
-# Prohibitions, obligations, exceptions and corrections, a language a line.
+# Prohibitions, obligations, exceptions and corrections, by language.
 _MARKERS = """
 never, always, must, mustn't, do not, forbidden, avoid, unless, except, prefer, from now on, going forward
-instead, rather than, remember, make sure, not allowed, off limits, rule, policy, convention, at most, whenever
+instead, rather than, remember, make sure, not allowed, off limits, rule, policy, convention
+at most, whenever
 no longer, under no, without asking, i meant, i said, that's wrong, only if, only when, only use, only after
-nunca, siempre, jamás, debe, debes, deben, prohibido, evita, salvo, excepto, a menos que, a partir de ahora, en vez de
+nunca, siempre, jamás, debe, debes, deben, prohibido, evita, salvo, excepto, a menos que
+a partir de ahora, en vez de
 sempre, jamais, não, deve, devem, proibido, evite, exceto, a partir de agora
 toujours, doit, dois, doivent, interdit, évite, sauf, désormais, uniquement, ne pas, au lieu de, à moins
-nie, niemals, immer, muss, musst, müssen, darf, darfst, dürfen, kein, keine, verboten, außer, ab jetzt, stattdessen
+nie, niemals, immer, muss, musst, müssen, darf, darfst, dürfen, kein, keine, verboten, außer
+ab jetzt, stattdessen
 mai, devi, devono, vietato, tranne, a meno che, d'ora in poi, invece
 nooit, altijd, moet, moeten, geen, tenzij, behalve, voortaan
 aldrig, alltid, altid, måste, aldri, får inte, koskaan, aina, älä
@@ -23,14 +26,17 @@ jangan, selalu, harus, kecuali, hanya, đừng, luôn, không được, không b
 """
 # Scripts whose words are not set off by spaces, or carry their endings.
 _FRAGMENTS = """
-不要, 不能, 不得, 不准, 不许, 禁止, 必须, 必須, 务必, 一律, 始终, 永远, 总是, 除非, 只能, 只用, 以后, 从现在, 记住, 千万, 切勿, 而不是
+不要, 不能, 不得, 不准, 不许, 禁止, 必须, 必須, 务必, 一律
+始终, 永远, 总是, 除非, 只能, 只用, 以后, 从现在, 记住, 千万, 切勿, 而不是
 ないで, 絶対, 必ず, 常に, 決して, てはいけ, てはなら, ないこと, すること, 今後, 以外, ではなく, 限り
 절대, 항상, 반드시, 금지, 지 마, 지 말, 해야, 앞으로, ห้าม, เสมอ, ต้อง, อย่า, कभी, हमेशा, मत , केवल, चाहिए
 """
 # Words that mark a general or conditional statement, and often something else.
 _HINTS = """
-only, every, all, any, no, not, don't, dont, should, keep, leave, stay, stays, if, when, until, before, use, we, our
-solo, sólo, cada, todos, todas, si, cuando, antes, apenas, só, se, quando, chaque, tous, toutes, pas, quand, avant
+only, every, all, any, no, not, don't, dont, should, keep, leave, stay, stays, if, when, until
+before, use, we, our
+solo, sólo, cada, todos, todas, si, cuando, antes, apenas, só, se, quando
+chaque, tous, toutes, pas, quand, avant
 nur, jede, jeder, alle, nicht, wenn, bitte, wir, non, ogni, tutti, alleen, elke, niet, als, не, если, все, мы
 """
 

@@ -12,35 +12,13 @@ _HEREDOC = re.compile(r"""<<-? ?['"]?(\w+)['"]?""")
 _SEPARATORS = frozenset(("&&", "||", ";", "|", "\n", "&", "(", ")"))
 _PLAIN_PATH = re.compile(r"(?!/dev/)[^$*?{}`\[\]\n=]{1,300}")
 _VIEWERS = frozenset(("cat", "head", "tail", "nl", "less", "bat", "sed"))
-_LOOKING = _VIEWERS | {
-    *(
-        "ls",
-        "find",
-        "grep",
-        "rg",
-        "egrep",
-        "tree",
-        "wc",
-        "pwd",
-        "cd",
-        "echo",
-        "printf",
-        "which",
-        "sort",
-        "uniq",
-    ),
-    *("cut", "awk", "tr", "stat", "file", "du", "diff", "jq", "xxd", "true", ":", "sleep", "xargs", "od"),
-    *(
-        "git diff",
-        "git log",
-        "git show",
-        "git status",
-        "git blame",
-        "git grep",
-        "git ls-files",
-        "git rev-parse",
-    ),
-}
+_SEARCHERS = frozenset(("ls", "find", "fd", "grep", "rg", "egrep", "git grep", "git ls-files", "git status"))
+_LOOKING = _VIEWERS.union(
+    _SEARCHERS,
+    ("tree", "wc", "pwd", "cd", "echo", "printf", "which", "sort", "uniq", "cut", "awk", "tr", "stat"),
+    ("file", "du", "diff", "jq", "xxd", "true", ":", "sleep", "xargs", "od"),
+    ("git diff", "git log", "git show", "git blame", "git rev-parse", "git ls-tree"),
+)
 _LONGEST_READ = 4_000
 
 
@@ -101,6 +79,10 @@ def only_looks(simples: list[Simple]) -> bool:
         simple.program in _LOOKING and not simple.edits_in_place and not _plain(simple.writes)
         for simple in simples
     )
+
+
+def searches(simples: list[Simple]) -> bool:
+    return any(simple.program in _SEARCHERS for simple in simples)
 
 
 def file_effects(simples: list[Simple], folder: str) -> Iterator[tuple[str, str, bool]]:
