@@ -21,7 +21,9 @@ x-passdown: &passdown
     redis:
       condition: service_healthy
 
+# A name with no value is passed on only if it is set.
 x-store: &store
+  PASSDOWN_RETENTION_DAYS:
   PASSDOWN_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env, to the output of openssl rand -hex 32}@redis:6379/0
 
 services:
@@ -68,12 +70,20 @@ services:
   worker:
     <<: *passdown
     command: [passdown, worker, --concurrency, "${WORKER_CONCURRENCY:-200}"]
-    # A name with no value is passed on only if it is set.
     environment:
       <<: *store
-      PASSDOWN_MODEL:
       OPENAI_BASE_URL:
       OPENAI_API_KEY:
+      PASSDOWN_MODEL:
+      PASSDOWN_MODEL_WINDOW:
+      PASSDOWN_MODEL_SHAPE:
+      PASSDOWN_MODEL_TIMEOUT:
+      PASSDOWN_MODEL_ATTEMPTS:
+      PASSDOWN_MODEL_BACKOFF:
+      PASSDOWN_REQUESTS_PER_MINUTE:
+      PASSDOWN_TOKENS_PER_MINUTE:
+      PASSDOWN_JOB_DEADLINE:
+      PASSDOWN_IN_FLIGHT_MIB:
     healthcheck:
       test: [CMD, passdown, doctor, --this-worker]
       interval: 30s

@@ -65,7 +65,7 @@ def test_an_unknown_job(cli, command, job_id):
         (["submit", EXAMPLE, "--goal", "x" * 10_000], "--goal"),
         (["submit", EXAMPLE, "--session-id", ""], "--session-id"),
         (["submit", EXAMPLE, EXAMPLE, "--session-id", "a"], "--session-id"),
-        (["result", UNKNOWN_ID, "--wait", "nan"], "nan"),
+        (["result", UNKNOWN_ID, "--wait", "nan"], "--wait"),
         (["jobs", "--state", "done"], "succeeded"),
         (["worker", "--concurrency", 0], "--concurrency"),
     ],

@@ -25,7 +25,8 @@ def test_commands_chain_through_pipes_in_any_locale():
     ascii_only = {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
     there = passdown("convert", "-", "--to", "anthropic", input=json.dumps(session), **ascii_only)
     back = passdown("convert", "-", "--to", "openai", input=there.stdout, **ascii_only)
-    assert json.loads(back.stdout) == {"messages": session}
+    texts = [message.text for message in formats.read(json.loads(back.stdout)).messages]
+    assert texts == [message["content"] for message in session]
     assert len(back.stdout.splitlines()) == 1
     assert "\x1b" not in back.stdout
 

@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
+from passdown_worker.agent.settings import ModelSettings
+from passdown_worker.doctor import variables
+from tests.support.commands import EXAMPLE
 from tests.support.compose import COMPOSE_FILE, Stack, services
 from tests.support.model_server import ModelServer
 
-ROOT = COMPOSE_FILE.parent
 SECRETS = {"REDIS_PASSWORD": "redis-secret", "PASSDOWN_API_TOKEN": "api-secret"}
 
 needs_compose = pytest.mark.skipif(
@@ -16,15 +18,13 @@ needs_compose = pytest.mark.skipif(
 )
 
 
-def compose_config(variables):
+def compose_config(given):
     command = ["docker-compose", "--env-file", os.devnull, "-f", COMPOSE_FILE, "config", "--format", "json"]
-    return subprocess.run(
-        command, env={"PATH": os.environ["PATH"], **variables}, capture_output=True, text=True
-    )
+    return subprocess.run(command, env={"PATH": os.environ["PATH"], **given}, capture_output=True, text=True)
 
 
 def test_the_files_own_commands_take_a_session_to_a_handoff_across_a_redis_crash(tmp_path):
-    session = json.loads((ROOT / "examples/session.json").read_text())
+    session = json.loads(EXAMPLE.read_text())
     with (
         ModelServer() as model,
         Stack(tmp_path, PASSDOWN_MODEL="test-model", OPENAI_BASE_URL=model.url) as stack,
@@ -53,6 +53,28 @@ def test_the_files_own_commands_take_a_session_to_a_handoff_across_a_redis_crash
     assert stack.services["redis"]["environment"]["REDISCLI_AUTH"] not in logs
 
 
+def test_a_backup_restores_as_the_operations_page_says(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    new.mkdir()
+    with Stack(old) as stack:
+        stack.up("redis")
+        job_id = stack.run("worker", ["passdown", "submit", str(EXAMPLE)]).stdout.strip()
+        stack.run("redis", ["redis-cli", "--rdb", "backup.rdb"]).check_returncode()
+    shutil.copy(old / "backup.rdb", new / "appendonly.aof")
+    with Stack(new) as stack:
+        stack.up("redis")
+        stack.start("worker")
+        assert stack.run("api", ["passdown", "result", job_id, "--wait", "90"]).returncode == 0
+
+
+def test_every_model_setting_in_the_env_file_reaches_the_workers_and_not_the_api():
+    given = dict.fromkeys(variables([ModelSettings]), "1")
+    found = services(SECRETS | given)
+    assert given.items() <= found["worker"]["environment"].items()
+    assert not given.keys() & found["api"]["environment"].keys()
+
+
 def test_only_the_api_is_published_and_only_on_loopback():
     published = {name: service["ports"] for name, service in services(SECRETS).items() if "ports" in service}
     assert published == {"api": ["127.0.0.1:8000:8000"]}
@@ -60,9 +82,9 @@ def test_only_the_api_is_published_and_only_on_loopback():
 
 @needs_compose
 def test_compose_reads_the_commands_and_settings_that_these_tests_run():
-    variables = SECRETS | {"PASSDOWN_MODEL": "some-model", "WORKER_CONCURRENCY": "7"}
-    theirs = json.loads(compose_config(variables).stdout)["services"]
-    ours = services(variables)
+    given = SECRETS | {"PASSDOWN_MODEL": "some-model", "WORKER_CONCURRENCY": "7"}
+    theirs = json.loads(compose_config(given).stdout)["services"]
+    ours = services(given)
     assert theirs.keys() == ours.keys()
     for name, service in theirs.items():
         assert service["command"] == ours[name]["command"]

@@ -1,11 +1,16 @@
+import os
+import shlex
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 import yaml
 
 from passdown_worker.api.monitoring import FleetView
 from tests.support.compose import COMPOSE_FILE, services
+from tests.support.redis_server import free_port
+from tests.support.workers import wait_until
 
 FOLDER = COMPOSE_FILE.parent / "deploy/kubernetes"
 FILES = [FOLDER / name for name in yaml.safe_load((FOLDER / "kustomization.yaml").read_text())["resources"]]
@@ -21,11 +26,43 @@ def find(kind, name):
     )
 
 
-@pytest.mark.skipif(not shutil.which("kubernetes-validate"), reason="kubernetes-validate is not installed")
-def test_manifests_match_the_kubernetes_schemas():
-    built_in = [path for path in FILES if path.name != "autoscaling.yaml"]
-    check = subprocess.run(["kubernetes-validate", "--strict", *built_in], capture_output=True, text=True)
-    assert check.stdout.count("passed") == sum(len(resources(path)) for path in built_in), check.stdout
+@pytest.fixture
+def kubectl(tmp_path):
+    """Talks to a real API server that has no nodes, so manifests are judged but nothing runs."""
+    if not all(map(shutil.which, ["etcd", "kube-apiserver", "kubectl", "openssl"])):
+        pytest.skip("needs etcd, kube-apiserver, kubectl and openssl")
+    subprocess.run(["openssl", "genrsa", "-out", tmp_path / "key"], check=True, capture_output=True)
+    (tmp_path / "tokens").write_text("test-token,admin,1,system:masters\n")
+    etcd, port = f"http://127.0.0.1:{free_port()}", free_port()
+    commands = [
+        f"etcd --listen-client-urls {etcd} --advertise-client-urls {etcd}"
+        f" --listen-peer-urls http://127.0.0.1:{free_port()}",
+        f"kube-apiserver --etcd-servers {etcd} --bind-address 127.0.0.1 --secure-port {port} --cert-dir ."
+        " --advertise-address 127.0.0.1 --endpoint-reconciler-type none --token-auth-file tokens"
+        " --service-account-key-file key --service-account-signing-key-file key --service-account-issuer a",
+    ]
+    client = f"kubectl --kubeconfig {os.devnull} --cache-dir cache --server https://127.0.0.1:{port}"
+    client += " --token test-token --certificate-authority apiserver.crt"
+
+    def run(arguments, input=None):
+        command = shlex.split(f"{client} {arguments}")
+        return subprocess.run(command, input=input, cwd=tmp_path, capture_output=True, text=True)
+
+    with ExitStack() as running:
+        for command in commands:
+            server = subprocess.Popen(command.split(), cwd=tmp_path, stderr=subprocess.DEVNULL)
+            running.callback(running.enter_context(server).kill)
+        wait_until(lambda: run("get --raw /readyz").returncode == 0, "Kubernetes")
+        yield run
+
+
+def test_kubernetes_accepts_the_manifests_under_its_strictest_pod_policy(kubectl):
+    kubectl("create namespace passdown").check_returncode()
+    kubectl("label namespace passdown pod-security.kubernetes.io/warn=restricted").check_returncode()
+    built = yaml.safe_load_all(kubectl(f"kustomize {shlex.quote(str(FOLDER))}").stdout)
+    built_in = [resource for resource in built if not resource["apiVersion"].startswith("keda.sh")]
+    applied = kubectl("apply --validate=strict --filename -", yaml.safe_dump_all(built_in))
+    assert (applied.returncode, applied.stderr, applied.stdout.count(" created")) == (0, "", 6)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import os
 import socket
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
@@ -47,11 +47,11 @@ def examine_this_worker() -> list[Finding]:
     return [Finding("fail", "workers", f"no worker on {host} is alive: read its log")]
 
 
-def variables() -> list[str]:
+def variables(classes: Iterable[type[BaseSettings]] = SETTINGS) -> list[str]:
     """The name of every setting."""
     return [
         str(field.validation_alias or _PREFIX + name).upper()
-        for settings in SETTINGS
+        for settings in classes
         for name, field in settings.model_fields.items()
     ]
 

@@ -43,6 +43,7 @@ def _counters(totals: Totals) -> Iterator[Metric]:
         ("jobs_requeued", "Times that a job went back to the queue to be tried later.", totals.requeues),
         ("jobs_recovered", "Times that a job was taken from a dead worker.", totals.recoveries),
         ("model_requests", "Requests to the model, retries included.", totals.model_attempts),
+        ("model_failures", "Requests to the model that failed.", totals.failed_model_attempts),
         ("model_input_tokens", "Tokens sent to the model.", totals.input_tokens),
         ("model_output_tokens", "Tokens that the model wrote.", totals.output_tokens),
     ]:

@@ -51,9 +51,7 @@ def migrate(
             except InputError as error:
                 batch.codes.append(report(error))
             except KeyboardInterrupt:
-                say(
-                    f"interrupted: run this again to carry on, or drop the job with `passdown cancel {job.id}`"
-                )
+                say(f"interrupted, but nothing is lost: run this again, or `passdown cancel {job.id}`")
                 raise
     return worst(batch.codes)
 

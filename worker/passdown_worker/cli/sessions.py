@@ -45,12 +45,14 @@ def trim(
 ) -> None:
     """Shorten a session without breaking the request.
 
+    With no limit given, the window is 40.
     Without --to, a request keeps its format and a log becomes OpenAI chat messages.
     """
     from passdown.formats import write
     from passdown.trim import trim as trim_session
 
     session = read_session(file, source)
-    trimmed = trim_session(session, max_tokens=max_tokens, window=window, pin_first=pin_first)
-    print_request(write(trimmed.session, to or (session.format if session.format in TARGETS else "openai")))
+    to = to or (session.format if session.format in TARGETS else "openai")
+    trimmed = trim_session(session, max_tokens=max_tokens, window=window, pin_first=pin_first, to=to)
+    print_request(write(trimmed.session, to))
     say(str(trimmed.report))
