@@ -1,10 +1,11 @@
+# ruff: noqa: F401, F811
 from contextlib import ExitStack
 
 import pytest
 
 from passdown_worker.queue import private_worker
 from tests.support.model_server import ModelServer
-from tests.support.setups import client, setup, shared_redis  # noqa: F401
+from tests.support.setups import client, setup, shared_redis
 from tests.support.workers import WorkerProcess
 
 

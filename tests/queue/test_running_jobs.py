@@ -38,9 +38,7 @@ def test_a_job_ends_with_a_handoff_a_report_and_a_redacted_session(served, model
     assert model.calls == 1
 
 
-def test_a_degraded_job_is_not_inherited_and_its_retry_fits_the_unredacted_list(
-    served, model, monkeypatch, tmp_path
-):
+def test_the_retry_of_a_degraded_job_fits_the_unredacted_list(served, model, monkeypatch, tmp_path):
     monkeypatch.setenv("PASSDOWN_OUTPUT_DIR", str(tmp_path / "out"))
     model.script.append(REFUSED)
     client, messages = served(), chat(f"Push with {SECRET}")
@@ -50,14 +48,19 @@ def test_a_degraded_job_is_not_inherited_and_its_retry_fits_the_unredacted_list(
     assert job.result(60).degraded
     assert (job.status().state, job.status().error) == ("degraded", job.failure().error)
     assert json.loads(log.read_text())["error"] == job.failure().error
-    assert client.submit(messages).result(60).job_id != job.id
 
     job.retry()
-    client._unfinished[job.id] = None
-    handoff = job.result(60)
-    assert not handoff.facts_only
+    handoff = client.submit(messages).result(60)
+    assert (handoff.job_id, handoff.facts_only) == (job.id, False)
     assert handoff.apply(messages)[0]["content"] == document.read_text()
     assert (job.failure(), log.exists()) == (None, False)
+
+
+def test_a_repeat_does_not_inherit_a_degraded_handoff(served, model):
+    model.script.append(REFUSED)
+    client = served()
+    assert client.submit(chat()).result(60).degraded
+    assert not client.submit(chat()).result(60).degraded
 
 
 def test_a_facts_only_handoff_is_inherited_only_by_those_who_ask_for_one(served, monkeypatch):

@@ -40,7 +40,9 @@ def test_a_backlog_is_worked_urgent_first_past_bad_and_repeated_messages(
             (home / "queues" / "normal" / f"0-{number}.msg").write_bytes(message)
 
     # Another application's Celery settings must not lead it astray.
-    worker = start_worker(1, command=CELERY_WORKER, CELERY_BROKER_URL="memory://")
+    worker = start_worker(
+        1, command=CELERY_WORKER, CELERY_BROKER_URL="memory://", CELERY_RESULT_BACKEND="none"
+    )
 
     assert not any(job.result(90).facts_only for job in jobs)
     wait_until(lambda: client.store.oldest_delivery("normal") is None)

@@ -2,6 +2,9 @@
 
 import math
 from itertools import accumulate
+from typing import Any
+
+import msgspec
 
 from passdown.jobs import layout
 from passdown.jobs.models import Fleet, Report, State, Totals, WorkerInfo
@@ -13,16 +16,29 @@ MAX_WORKERS = 10_000
 _LATENCY_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1_800, 3_600, math.inf)
 
 
+class _Lease(msgspec.Struct):
+    ends_at: float
+    worker: dict[str, Any]
+
+
+_decode_lease = msgspec.json.Decoder(_Lease).decode
+
+
 def renew_lease(tx: Transaction, worker: WorkerInfo) -> None:
-    # The time makes each renewal a new value, so it fails a sweep that was removing the lease.
-    tx.change.values[layout.worker(worker.id)] = f"{tx.now} {worker.model_dump_json()}".encode()
-    tx.change.scores[layout.LEASES, worker.id] = tx.now + LEASE_SECONDS
+    lease = _Lease(tx.now + LEASE_SECONDS, worker.model_dump())
+    tx.change.values[layout.worker(worker.id)] = msgspec.json.encode(lease)
+    tx.change.scores[layout.LEASES, worker.id] = lease.ends_at
 
 
-def remove_lease(tx: Transaction, worker_id: str) -> None:
+def lease_has_ended(tx: Transaction, worker_id: str, now: float) -> bool:
+    """A renewal before the commit starts the transaction again."""
+    [value] = tx.read(layout.worker(worker_id))
+    return value is None or _decode_lease(value).ends_at <= now
+
+
+def remove_lease(tx: Transaction, worker_id: str, now: float = math.inf) -> None:
     """Only once the worker owns no job: the lease is how a sweep finds those."""
-    tx.read(layout.worker(worker_id))
-    if not tx.store.size(layout.owned_by(worker_id)):
+    if lease_has_ended(tx, worker_id, now) and not tx.store.size(layout.owned_by(worker_id)):
         tx.change.values[layout.worker(worker_id)] = None
         tx.change.scores[layout.LEASES, worker_id] = None
 
@@ -37,14 +53,11 @@ def count_handoff(tx: Transaction, report: Report, seconds: float) -> None:
 
 
 def read_fleet(store: Store) -> Fleet:
-    leases = store.highest(layout.LEASES, MAX_WORKERS)
+    keys = [layout.worker(worker_id) for worker_id, _ in store.highest(layout.LEASES, MAX_WORKERS)]
     oldest = store.lowest(layout.in_state(State.QUEUED), 1)
-    now, values = store.read(*[layout.worker(worker_id) for worker_id, _ in leases])
-    alive = [
-        WorkerInfo.model_validate_json(value.partition(b" ")[2])
-        for (_, ends_at), value in zip(leases, values, strict=True)
-        if value and ends_at > now
-    ]
+    now, values = store.read(*keys)
+    leases = [_decode_lease(value) for value in values if value]
+    alive = [WorkerInfo(**lease.worker) for lease in leases if lease.ends_at > now]
     return Fleet(
         workers=sorted((worker for worker in alive if not worker.private), key=lambda worker: worker.id),
         queued=store.size(layout.in_state(State.QUEUED)),

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from celery import Celery, signals
 from celery.apps.worker import Worker as CeleryWorker
+from celery.backends.base import DisabledBackend
 from celery.concurrency.base import BasePool
 from celery.concurrency.thread import TaskPool
 from celery.exceptions import SecurityWarning
@@ -40,6 +41,10 @@ class _App(Celery):  # type: ignore[misc]
 
     connection = connection_for_write = connection_for_read
 
+    def _get_backend(self) -> DisabledBackend:
+        """Likewise, whatever `CELERY_RESULT_BACKEND` says."""
+        return DisabledBackend(self)
+
 
 class _Consumer(Consumer):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -62,7 +67,7 @@ class _Pool(TaskPool):  # type: ignore[misc]
     on_stop = BasePool.on_stop
 
 
-app = _App("passdown", backend="disabled", set_as_current=False, fixups=[])
+app = _App("passdown", set_as_current=False, fixups=[])
 app.conf.update(
     accept_content=["json"],
     task_queues=[Queue(name, no_ack=True, no_declare=True) for name in layout.QUEUES],

@@ -52,7 +52,7 @@ class Keeper:
         self._stopped.set()
         worker_id = self._worker.info.id
         try:
-            self._sweep.hand_back(worker_id, unless=lambda turn: False)
+            self._sweep.hand_back(worker_id)
             with self._renewing:
                 transact(self._store, lambda tx: remove_lease(tx, worker_id))
         except StoreError as error:
@@ -98,10 +98,9 @@ class Keeper:
             for queue in layout.QUEUES:
                 sweep.resend_lost(queue, now)
         turns = list(worker.turns.values())
-        # A store that forgot its last writes can say that we run a job that we have finished.
-        sweep.hand_back(
-            worker.info.id, unless=worker.turns.__contains__, skip={turn.job_id for turn in turns}
-        )
+        # A store that forgot its last writes, or a turn that broke, leaves a job that only seems to run.
+        running = {turn.job_id for turn in turns}
+        sweep.recover(worker.info.id, lambda tx, record: record.turn not in worker.turns, skip=running)
         for turn in turns:
             if turn.seconds_left() < -_OVERRUN_SECONDS:
                 hung = TimeoutError(f"the job hung past its deadline of {worker.settings.job_deadline:g} s")

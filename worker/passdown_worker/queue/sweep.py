@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from passdown.errors import PassdownError
 from passdown.jobs import layout, lifecycle
-from passdown.jobs.fleet import MAX_WORKERS, remove_lease
+from passdown.jobs.fleet import MAX_WORKERS, lease_has_ended, remove_lease
 from passdown.jobs.models import State
 from passdown.jobs.record import Record, UnreadableError, pack
 from passdown.jobs.stores.protocol import Store
@@ -38,14 +38,21 @@ class Sweep:
 
     def recover_from_dead_workers(self, now: float) -> None:
         for worker_id, _ in self._store.lowest(layout.LEASES, MAX_WORKERS, now):
-            [lease] = self._store.read(layout.worker(worker_id))[1]
-            if (worker_id, _) not in self._store.lowest(layout.LEASES, MAX_WORKERS, now):
-                continue
-            for record in self._each(layout.owned_by(worker_id), partial(self._recover, worker_id, lease)):
-                log.warning("job's worker died", job=record.id, worker=worker_id, state=record.state)
-                if record.state is State.FAILED:
-                    self._output.copy_from(self._store, record.id)
-            transact(self._store, partial(remove_lease, worker_id=worker_id))
+            self.recover(worker_id, partial(_is_dead, worker_id, now))
+            transact(self._store, partial(remove_lease, worker_id=worker_id, now=now))
+
+    def recover(
+        self, worker_id: str, is_orphan: Callable[[Transaction, Record], bool], skip: Container[str] = ()
+    ) -> None:
+        """Take back those of a worker's jobs that nothing is running. It counts against them."""
+
+        def step(tx: Transaction, record: Record) -> Record | None:
+            return self._crashed(tx, record) if record.worker == worker_id and is_orphan(tx, record) else None
+
+        for record in self._each(layout.owned_by(worker_id), step, skip=skip):
+            log.warning("job recovered", job=record.id, worker=worker_id, state=record.state)
+            if record.state is State.FAILED:
+                self._output.copy_from(self._store, record.id)
 
     def send_due(self, now: float) -> None:
         def step(tx: Transaction, record: Record) -> Record | None:
@@ -71,16 +78,16 @@ class Sweep:
         for record in self._each(index, step, before):
             log.info("job sent again", job=record.id)
 
-    def hand_back(self, worker_id: str, unless: Callable[[str], bool], skip: Container[str] = ()) -> None:
-        """Queue a worker's jobs again, through no fault of theirs, `unless` their turn is still going."""
+    def hand_back(self, worker_id: str) -> None:
+        """Queue all of a worker's jobs again, through no fault of theirs."""
 
         def step(tx: Transaction, record: Record) -> Record | None:
-            if record.worker != worker_id or unless(record.turn or ""):
+            if record.worker != worker_id:
                 return None
             tx.count("requeues")
             return lifecycle.enqueue(tx, record, first=True)
 
-        for record in self._each(layout.owned_by(worker_id), step, skip=skip):
+        for record in self._each(layout.owned_by(worker_id), step):
             log.info("job handed back", job=record.id)
 
     def remove_expired(self, now: float) -> None:
@@ -88,9 +95,7 @@ class Sweep:
             layout.EXPIRY, lambda tx, record: tx.remove(record) if record.has_expired(now) else None, now
         )
 
-    def _recover(self, worker_id: str, lease: bytes | None, tx: Transaction, record: Record) -> Record | None:
-        if record.worker != worker_id or tx.read(layout.worker(worker_id)) != [lease]:
-            return None
+    def _crashed(self, tx: Transaction, record: Record) -> Record:
         tx.count("recoveries")
         record = replace(
             record, crashes=record.crashes + 1, crashes_alone=record.crashes_alone + record.alone
@@ -114,6 +119,10 @@ class Sweep:
         for at in range(0, len(job_ids), _JOBS_A_COMMIT):
             changed += transact(self._store, partial(_apply, step, index, job_ids[at : at + _JOBS_A_COMMIT]))
         return changed
+
+
+def _is_dead(worker_id: str, now: float, tx: Transaction, _: Record) -> bool:
+    return lease_has_ended(tx, worker_id, now)
 
 
 def _apply(step: Step, index: str, job_ids: list[str], tx: Transaction) -> list[Record]:
