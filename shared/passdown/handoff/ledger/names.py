@@ -2,7 +2,8 @@
 
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from passdown.handoff import layout
 from passdown.handoff.layout import Entry
@@ -26,10 +27,10 @@ def name_entries(mentions: Iterable[Mention]) -> list[Entry]:
     """Best first: a name counts for more the later, the oftener and the more deliberately it was used."""
     scores: dict[str, float] = {}
     sources: dict[str, Mention] = {}
-    known: dict[bytes, str] = {}
+    as_name = cache(_as_name)
     for mention in mentions:
         weight = mention.weight * (8 + mention.age) ** -1.5
-        for name in _names(mention.text, known):
+        for name in _names(mention.text, as_name):
             scores[name] = scores.get(name, 0) + weight
             sources.setdefault(name, mention)
     likeliest = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_NAMES]
@@ -42,16 +43,16 @@ def _usefulness(name: str) -> float:
     return (2 if _FILE_LIKE.search(name) else 1) / (12 + len(name))
 
 
-def _names(text: str, known: dict[bytes, str]) -> Iterable[str]:
-    """`known` holds the verdict on each word seen so far."""
+def _names(text: str, as_name: Callable[[bytes], str]) -> Iterable[str]:
     urls = _URL.findall(text)[:_URLS_A_MENTION] if "://" in text else []
-    words = dict.fromkeys((_URL.sub(" ", text) if urls else text).encode().translate(_SPACE_OUT).split())
-    for word in words.keys() - known.keys():
-        is_plain = len(word) < 5 or (word.isalpha() and word[1:].islower())
-        known[word] = "" if is_plain else _as_name(word.decode())
-    return dict.fromkeys([*urls, *filter(None, map(known.__getitem__, words))])
+    words = (_URL.sub(" ", text) if urls else text).encode().translate(_SPACE_OUT).split()
+    return dict.fromkeys([*urls, *filter(None, map(as_name, words))])
 
 
-def _as_name(word: str) -> str:
-    name = word[found.end() if (found := _PREFIX.match(word)) else 0 :].rstrip("./-@~")
+def _as_name(word: bytes) -> str:
+    """The name in a word, if any."""
+    if len(word) < 5 or (word.isalpha() and word[1:].islower()):
+        return ""
+    name = word.decode()
+    name = name[found.end() if (found := _PREFIX.match(name)) else 0 :].rstrip("./-@~")
     return name if 5 <= len(name) <= 160 and _CODE_LIKE.search(name) and not _NOISE.match(name) else ""
