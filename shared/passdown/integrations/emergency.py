@@ -1,7 +1,7 @@
 """Making room at once, in the agent's own process."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,12 +12,14 @@ from passdown.messages import Session, system_prompt_length
 from passdown.trim import Meter, trim
 from passdown.trim.cuts import safe_cuts
 
+_Messages = TypeVar("_Messages")
+
 _NOTICE = "the context window filled before a worker could deliver a handoff"
 
 
 def make_room(
-    messages: Any, session: Session, *, limit: int, target: int, budget: int, goal: str | None
-) -> tuple[Any, Handoff]:
+    messages: _Messages, session: Session, *, limit: int, target: int, budget: int, goal: str | None
+) -> tuple[_Messages, Handoff]:
     """A facts-only handoff, followed by what the model has yet to read.
 
     That is left whole if all fits in `limit`, or else shortened to `target`. Where even that cannot

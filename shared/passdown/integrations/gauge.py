@@ -48,5 +48,5 @@ class Gauge:
         return self._reported + int(change * self._rate(change))
 
     def _rate(self, change: int) -> float:
-        """Growth is charged at the provider's rate and shrinking credited at par, so errors are on the safe side."""
+        """Growth is charged at the provider's rate and shrinking credited at par, which errs safely."""
         return min(self._reported / self._counted, _STEEPEST_RATE) if change > 0 and self._counted else 1

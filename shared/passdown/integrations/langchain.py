@@ -3,8 +3,8 @@
 import asyncio
 import threading
 import uuid
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, TypeAlias
 
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
@@ -16,6 +16,7 @@ from langgraph.config import get_config
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
+from passdown.errors import InputError
 from passdown.handoff.search import SEARCH_TOOL
 from passdown.integrations.manager import SessionManager
 from passdown.jobs.client import Client
@@ -36,12 +37,15 @@ class PassdownMiddleware(AgentMiddleware[Any, Any, Any]):
     def __init__(
         self, context_window: int, *, search_tool: bool = True, client: Client | None = None, **options: Any
     ) -> None:
-        client = client or Client()
-        # One `session_id` for all conversations would make their jobs supersede each other.
-        self._new_manager = lambda: SessionManager(context_window, client=client, session_id=None, **options)
+        if "session_id" in options:
+            raise InputError(
+                "session_id: one id for every conversation would make their jobs supersede each other"
+            )
+        self._new_manager = partial(SessionManager, context_window, client=client or Client(), **options)
         self._new_manager()  # Bad options fail here, not in the first turn.
-        self._managers: OrderedDict[_Key, SessionManager] = OrderedDict()
+        self._managers: dict[_Key, SessionManager] = {}
         self._lock = threading.Lock()
+        self._converted: tuple[list[Any], list[Any]] = ([], [])
         self.tools = [self._search_tool()] if search_tool else []
 
     def wrap_model_call(
@@ -73,7 +77,7 @@ class PassdownMiddleware(AgentMiddleware[Any, Any, Any]):
         with self._lock:
             manager = self._managers[key] = self._managers.pop(key, None) or self._new_manager()
             if len(self._managers) > _MOST_CONVERSATIONS:
-                self._managers.popitem(last=False)
+                del self._managers[next(iter(self._managers))]
         return manager
 
     def follow(self, old: Sequence[AnyMessage], new: Sequence[AnyMessage]) -> None:
@@ -81,6 +85,14 @@ class PassdownMiddleware(AgentMiddleware[Any, Any, Any]):
         with self._lock:
             if manager := self._managers.pop(_key(old), None):
                 self._managers[_key(new)] = manager
+
+    def definitions_of(self, tools: list[BaseTool | dict[str, Any]]) -> list[Any]:
+        """Building schemas is slow, and an agent's tools seldom change."""
+        known, definitions = self._converted
+        if tools != known:
+            definitions = [one if isinstance(one, dict) else convert_to_openai_tool(one) for one in tools]
+            self._converted = (list(tools), definitions)
+        return definitions
 
     def _search_tool(self) -> BaseTool:
         @tool(SEARCH_TOOL.name, description=SEARCH_TOOL.description)
@@ -102,7 +114,7 @@ class _Turn:
         self._system = [request.system_message] if request.system_message else []
 
     def prepare(self) -> None:
-        self._manager.set_tools([convert_to_openai_tool(found) for found in self.request.tools])
+        self._manager.set_tools(self._middleware.definitions_of(self.request.tools))
         self._change(self._manager.prepare)
 
     def recover(self, error: Exception) -> None:

@@ -82,7 +82,7 @@ class SessionManager:
         """The session to send and to carry on with: `messages` itself, or a new one with a handoff in it."""
         with self._lock:
             size = self._gauge.size(messages) if messages else 0
-            if size < self._submitted_size:
+            if size <= self._submitted_size - self._policy.step:
                 self._submitted_size = 0
             if self._errand and self._errand.done.is_set():
                 messages, size = self._swap_in_errand(messages, size, "queue")
@@ -142,7 +142,7 @@ class SessionManager:
         if size > (marks.limit if unread_from(session) else self._policy.window):
             return self._make_fit(messages, size, "limit")
         # A session that is edited every turn must not be submitted every turn.
-        has_grown = size >= self._submitted_size + self._policy.window // 10
+        has_grown = size >= self._submitted_size + self._policy.step
         if size >= marks.start and has_grown and not self._errand:
             options = self._options.model_copy(update={"budget": marks.budget})
             self._errand, self._submitted_size = Errand(self._client, session, options), size

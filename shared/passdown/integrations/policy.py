@@ -36,6 +36,11 @@ class Policy:
         if self.budget is not None and (type(self.budget) is not int or self.budget < MIN_BUDGET):
             raise InputError(f"budget must be at least {MIN_BUDGET} tokens, not {self.budget!r}")
 
+    @property
+    def step(self) -> int:
+        """How much a session must change before it is submitted again."""
+        return self.window // 10
+
     def marks(self, fixed: int = 0) -> Marks:
         """The marks move up when `fixed` tokens of prompt and tools leave a handoff too little to free."""
         limit = max(int(self.window * self.limit_at), min(self.window, (self.window + fixed) // 2))

@@ -52,7 +52,8 @@ def best_passages(pieces: list[Piece], query: str, limit: int) -> list[Passage]:
             weights[term] = share * math.log(1 + len(pieces) / len(holders))
         for at in holders:
             promise[at] += weights[term]
-    scorer = _Scorer(query.strip(_PUNCTUATION) or query, weights)
+    is_verbatim = any(query in piece.text for piece in pieces)
+    scorer = _Scorer(query if is_verbatim else query.strip(_PUNCTUATION) or query, weights)
     candidates = heapq.nlargest(
         limit * _CANDIDATES_A_RESULT,
         (at for at, score in enumerate(promise) if score),
