@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from passdown import formats
 from passdown.errors import BudgetError
 from passdown.messages import Session
-from passdown.tokens import count_messages, count_session
+from passdown.tokens import MEDIA_ALLOWANCE, count_messages, count_session
 from passdown.trim import trim
 from passdown.trim.cuts import safe_cuts
 from passdown.trim.shrink import PRESERVED_CHARS, shrink
@@ -38,7 +38,10 @@ def sessions(draw):
         entries.append({"role": "user", "content": request + [IMAGE] * (draw(st.integers(0, 9)) == 9)})
         for step in range(draw(st.integers(0, 5))):
             ids = [f"call_{turn}_{step}_{n}" for n in range(draw(st.integers(1, 3)))]
-            functions = [{"name": "run", "arguments": json.dumps({"body": draw(texts)})} for _ in ids]
+            functions = [
+                {"name": "run", "arguments": json.dumps({"body": draw(texts)}, ensure_ascii=False)}
+                for _ in ids
+            ]
             calls = [
                 {"id": id, "type": "function", "function": f} for id, f in zip(ids, functions, strict=True)
             ]
@@ -84,7 +87,9 @@ def test_the_request_is_valid_everywhere_and_keeps_what_must_stay(session, budge
 def test_it_fits_and_wastes_little_or_what_must_stay_is_too_large(session, budget, provider):
     if result := attempt(session, max_tokens=budget, to=provider):
         assert size(formats.write(result.session, provider)) <= result.report.tokens <= budget
-        assert result.report.tokens >= min(count_session(session), budget * 0.9 - 200)
+        # An image stays whole or goes.
+        slack = MEDIA_ALLOWANCE if any(len(m.parts) > 1 for m in session.messages if m.typed) else 100
+        assert result.report.tokens >= min(count_session(session), budget * 0.9 - slack)
     else:
         # Beside these: up to three rounds cut to their markers, and the notes between them.
         assert count_session(replace(session, messages=tuple(must_stay(session)))) > budget - 500

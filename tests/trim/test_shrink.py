@@ -91,6 +91,11 @@ def test_arguments_stay_an_object_with_their_short_values():
     assert len(values["rows"]) < 450
 
 
+def test_needless_escapes_go_before_any_content_does():
+    call = shrunk(ToolCall("a", "say", json.dumps({"text": "中" * 300})))
+    assert call.arguments == '{"text":"' + "中" * 300 + '"}'
+
+
 def test_free_text_arguments_and_ones_with_very_many_keys_are_cut_too():
     assert shrunk(ToolCall("a", "patch", LONG)).arguments == clip(LONG, 200)
     many = shrunk(ToolCall("a", "set", json.dumps({f"key{n}": n for n in range(2_000)})))

@@ -121,8 +121,8 @@ def test_the_error_names_each_thing_that_must_stay():
     with pytest.raises(BudgetError) as caught:
         trim(chat("s! u0! a0 u1 C1 R1!"), max_tokens=500, pin_first=1)
     assert str(caught.value) == (
-        "what must be kept takes 6,067 tokens, over the budget of 500 (system prompt: 3,005; "
-        "pinned messages: 3,006; current request: 6; newest round, shortened: 36)"
+        "what must be kept takes 6,057 tokens, over the budget of 500 (system prompt: 3,005; "
+        "pinned messages: 3,006; current request: 6; newest round, shortened: 29)"
     )
 
 

@@ -154,6 +154,14 @@ def test_an_interrupted_turn_does_not_spoil_the_session():
     assert window.before_model_call(messages) is None
 
 
+def test_no_retry_is_asked_for_when_nothing_changed():
+    context = ChatContext.from_session(chat("u0 C1 R1 a0"))
+    del context.items[2]
+    context.items[1].pinned = True
+    assert Window().after_model_error(context, OVERFLOW) is None
+    assert Window().after_invocation(context) is None
+
+
 def test_a_request_body_and_a_chat_context_are_edited_in_place_too():
     body = formats.write(formats.read(chat(f"s {CHAT}")), "anthropic")
     context = ChatContext.from_session(chat(f"s {CHAT}"))

@@ -35,9 +35,9 @@ class Selection:
     def choose(self, required: Sequence[int]) -> None:
         """The required rounds stay even if they do not fit; `tokens` then tells."""
         self.require(required)
+        if self._spare < 0 and self._may_shrink:
+            self._squeeze(required, least=0)
         if self._spare < 0:
-            if self._may_shrink:
-                self._squeeze(required, least=0)
             return
         self._favour_the_work_in_hand()
         self._add_standing()
@@ -91,16 +91,14 @@ class Selection:
             )
             spare = self._spare
             self.require(group)
-            if self._spare >= 0 and not self._is_past_window(group):
-                continue
-            if self._may_shrink and not self._is_past_window(group):
+            if self._spare < 0 and self._may_shrink and not self._is_past_window(group):
                 # Rather part of a long message than an empty stretch of the budget.
                 least = 0 if spare > self._room // 10 else PRESERVED_CHARS
                 self._squeeze(group, least=least)
             if self._spare < 0 or self._is_past_window(group):
                 for added in group:
                     self._remove(added)
-            return
+                return
 
     def _restore(self) -> None:
         """What is left goes to the newest rounds, but not all to one while others are cut."""

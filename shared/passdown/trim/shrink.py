@@ -141,7 +141,9 @@ def _shrink_arguments(arguments: str, keep: int) -> str:
     if len(values) > _MOST_ARGUMENTS:
         values = {"input": arguments}
     shorter = {name: _shrink_value(value, keep) for name, value in values.items()}
-    return arguments if shorter == values else encode(shorter).decode()
+    # Writing it afresh also undoes the \u escapes that make other scripts several times as long.
+    written = encode(shorter).decode()
+    return written if len(written) < len(arguments) - _LEAST_GAIN else arguments
 
 
 def _shrink_value(value: object, keep: int) -> object:

@@ -79,7 +79,9 @@ class SlidingWindowConversationManager:
     def _compress(self, session: Any, limit: float) -> TrimReport | None:
         trimmer = self._trimmer(session)
         least = trimmer.least_tokens()
-        target = least + int(max(0, limit - least) * _SHARE_KEPT)
+        if least >= limit:
+            return None
+        target = least + int((limit - least) * _SHARE_KEPT)
         try:
             return _apply(trimmer.trim(min(target, self._max_tokens or target), None))
         except BudgetError:
@@ -101,7 +103,11 @@ def _apply(result: TrimResult) -> TrimReport | None:
     entries, report = _entries(result.given), result.report
     if not (report.removed or report.shrunk or report.mended):
         return None
-    entries[:] = _entries(result.messages)
+    trimmed = _entries(result.messages)
+    # A ChatContext is mended on export, not in place, and must not ask for a retry that changes nothing.
+    if trimmed == entries:
+        return None
+    entries[:] = trimmed
     return report
 
 
