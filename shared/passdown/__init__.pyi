@@ -10,8 +10,10 @@ from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
 from .errors import JobCancelledError as JobCancelledError
 from .errors import JobFailedError as JobFailedError
+from .errors import JobStateError as JobStateError
 from .errors import JobTimeoutError as JobTimeoutError
 from .errors import LimitError as LimitError
+from .errors import ModelError as ModelError
 from .errors import PassdownError as PassdownError
 from .errors import SessionChangedError as SessionChangedError
 from .errors import SettingError as SettingError
@@ -28,9 +30,11 @@ from .handoff.transcript import should_migrate as should_migrate
 from .integrations.async_manager import AsyncSessionManager as AsyncSessionManager
 from .integrations.manager import SessionManager as SessionManager
 from .jobs.async_client import AsyncClient as AsyncClient
+from .jobs.async_client import AsyncJob as AsyncJob
 from .jobs.client import Client as Client
-from .jobs.client import Job as Job
+from .jobs.job import Job as Job
 from .jobs.models import FailureLog as FailureLog
 from .jobs.models import JobStatus as JobStatus
 from .jobs.models import State as State
+from .settings import Settings as Settings
 from .trim import SlidingWindowConversationManager as SlidingWindowConversationManager

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from passdown import formats
 from passdown.errors import SessionChangedError
+from passdown.formats.names import TARGETS
 from passdown.handoff.result import decode_handoff
-from passdown.messages import encode
+from passdown.messages import Message, Session, Text, encode
 from tests.support.chats import assistant, busywork, call, hand_off, user
 from tests.support.provider_rules import violations
 
@@ -56,13 +57,14 @@ def test_a_result_that_came_later_keeps_its_call_however_large(messages):
 
 
 def test_pins_and_instructions_given_along_the_way_are_kept(messages):
-    pinned = {**assistant("The order number is 7781."), "pinned": True}
-    instruction = {"role": "system", "content": "From here on, answer in Dutch."}
-    history = [*messages[:2], pinned, instruction, *messages[2:]]
-    assert hand_off(history).apply(history)[2:4] == [pinned, instruction]
+    pinned = Message("assistant", (Text("The order number is 7781."),), pinned=True)
+    instruction = Message("system", (Text("From here on, answer in Dutch."),))
+    system, request, *work = formats.read(messages).messages
+    session = Session((system, request, pinned, instruction, *work))
+    assert hand_off(session).apply(session).messages[2:4] == (pinned, instruction)
 
 
-@pytest.mark.parametrize("format", formats.TARGETS)
+@pytest.mark.parametrize("format", TARGETS)
 @given(rounds=st.integers(0, 12), added=st.integers(0, 3), budget=st.integers(500, 3000))
 def test_the_new_session_is_valid_in_the_callers_format(format, rounds, added, budget):
     history = [SYSTEM, user("Audit the code."), *busywork(rounds)]

@@ -11,7 +11,7 @@ from passdown.handoff.compose import compose
 from passdown.handoff.ledger import build_ledger
 from passdown.handoff.narrative import HEADINGS
 from passdown.handoff.result import coverage
-from passdown.messages import AgentHandoff, Message, Session, Text
+from passdown.messages import AgentHandoff, Message, Origin, Session, Text
 from passdown.tokens import count_messages, count_text
 from tests.support.chats import assistant, busywork, call, hand_off, section, user
 
@@ -206,3 +206,15 @@ def test_the_new_session_always_fits_its_budget(history, budget):
     handoff = hand_off([message for turn in history for message in turn], budget=budget)
     assert count_messages(formats.read(handoff.to_openai()).messages) <= handoff.tokens <= budget
     assert set(headings(handoff.document)) <= set(layout.SECTIONS)
+
+
+def test_a_task_that_no_person_typed_is_shown_but_not_quoted():
+    task = Message("user", (Text("Find every caller of parse().", Origin.HARNESS),))
+    document = hand_off(Session((task, *formats.read(busywork(40)).messages))).document
+    assert quoted(document) == []
+    assert "Find every caller of parse()." in section(document, layout.CONTEXT)
+
+
+def test_a_hidden_result_stays_hidden():
+    asked, answered = call("lookup", "The launch code is in the drawer.", query="code")
+    assert "drawer" not in hand_off([user("Start."), asked, {**answered, "hidden": True}]).document

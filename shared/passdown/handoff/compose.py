@@ -49,7 +49,7 @@ def compose(
     _fill(draft, kept, ledger, _narrative_entries(narrative or {}), _lookup_entries(ledger, job_id), budget)
 
     counted = [*ledger.requests, *ledger.rules, *ledger.other_asks, *ledger.written, *ledger.read]
-    counted += [*ledger.errors, *ledger.commands]
+    counted += [*ledger.errors, *ledger.commands, *ledger.lookups]
     # Pieces counted apart can differ from their sum, so the cap is checked on the whole.
     while (tokens := kept.tokens_with(document := draft.render(counted))) > budget:
         if not (draft.drop_last() or kept.drop_last()):

@@ -7,8 +7,8 @@ from passdown.handoff.layout import Entry
 from passdown.handoff.ledger import shell
 from passdown.handoff.ledger.asks import ask_entries, find_asks
 from passdown.handoff.ledger.commands import command_entries
-from passdown.handoff.ledger.context import context_entries
-from passdown.handoff.ledger.files import Touch, file_entries, shared_root, touches
+from passdown.handoff.ledger.context import briefing_entries, context_entries
+from passdown.handoff.ledger.files import Touch, edited_paths, file_entries, shared_root, touches
 from passdown.handoff.ledger.found import found_entries
 from passdown.handoff.ledger.mentions import mentions
 from passdown.handoff.ledger.names import name_entries
@@ -27,6 +27,7 @@ class Ledger:
 
     session: Session
     earlier: EarlierHandoff | None
+    steps: list[Step]
     root: str
     """The folder that most paths share, if it is worth abbreviating."""
     requests: list[Entry]
@@ -72,8 +73,9 @@ def build_ledger(session: Session, goal: str | None = None) -> Ledger:
     return Ledger(
         session=session,
         earlier=earlier,
+        steps=steps,
         root=shared_root(touch.path for touch in work.touches),
-        requests=requests,
+        requests=requests or briefing_entries(history, earlier),
         rules=rules,
         plan=plan_entries(history, work.planning, earlier),
         pick_up=pick_up_entries(session, asks, steps, goal),
@@ -104,13 +106,23 @@ class _Work:
             if is_planning(step):
                 self.planning.append(step)
             elif touched and not step.command:
-                edited_later.update(touch.path for touch in touched if touch.action != "read")
+                edited_later.update(edited_paths(step))
             elif step.kind is Kind.LOOKUP or (step.command and shell.only_looks(simples)):
                 self.lookups += [] if touched else [step]
-            elif not (step.outcome is Outcome.FAILED and step.path in edited_later):
+            elif not (_is_mended(step, edited_later) or _only_thinks(step)):
                 self.actions.append(step)
         for found in (self.touches, self.searches, self.planning, self.lookups, self.actions):
             found.reverse()
+
+
+def _is_mended(step: Step, edited_later: set[str]) -> bool:
+    """A failed edit is no open error once its files were edited after all."""
+    paths = edited_paths(step) if step.outcome is Outcome.FAILED else []
+    return bool(paths) and edited_later.issuperset(paths)
+
+
+def _only_thinks(step: Step) -> bool:
+    return step.arguments.keys() == {"thought"}
 
 
 def _towards(goal: str, entries: list[Entry]) -> list[Entry]:

@@ -33,13 +33,14 @@ class Ask:
 
 
 def find_asks(history: Sequence[Message], earlier: EarlierHandoff | None) -> list[Ask]:
-    """Oldest first. Of repeated words the last stands, and the first request always does."""
+    """Oldest first. Of repeated words the last stands, but the first and last requests always do."""
     asks = [*_carried(earlier)] if earlier else []
     for at, message in enumerate(history):
         if message.role in ("user", "tool") and not message.hidden and (typed := message.typed):
             asks.append(Ask(f"#{at + 1}", typed, _only_acknowledged(typed, history[at + 1 : at + 3])))
     last = {ask.text: ask for ask in asks}
-    return [ask for ask in asks if ask is asks[0] or last[ask.text] is ask]
+    between = [ask for ask in asks[1:-1] if last[ask.text] is ask and ask.text != asks[0].text]
+    return [*asks[:1], *between, *asks[1:][-1:]]
 
 
 def ask_entries(asks: list[Ask]) -> tuple[list[Entry], list[Entry], list[Entry]]:

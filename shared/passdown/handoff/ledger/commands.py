@@ -10,9 +10,10 @@ from passdown.handoff import layout
 from passdown.handoff.excerpt import GAP
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
+from passdown.handoff.ledger.files import edited_paths
 from passdown.handoff.ledger.outcomes import Outcome, error_lines, last_line
 from passdown.handoff.ledger.shell import without_heredocs
-from passdown.handoff.ledger.steps import Kind, Step
+from passdown.handoff.ledger.steps import Step
 from passdown.handoff.markdown import code, one_line
 
 _DECORATION = re.compile(r"^cd \S+ *(?:&&|;) *| 2>&1| *\| *(?:head|tail)(?: -n)?(?: -?\d+)?$")
@@ -30,8 +31,8 @@ def subject(step: Step) -> str:
     """The call in a line. Steps with the same subject are tries at the same thing."""
     if step.command:
         return _DECORATION.sub("", without_heredocs(step.command)[:1_000].replace("\n", "; "))
-    if step.path and step.kind is not Kind.LOOKUP:
-        return f"{step.tool} {step.path}"
+    if paths := edited_paths(step):
+        return " ".join([step.tool, *paths])
     shown = (f"{key}={_brief(value)}" for key, value in step.arguments.items() if key not in _NARRATION)
     return f"{step.tool}({', '.join(shown)})"
 

@@ -52,6 +52,15 @@ def context_entries(history: Sequence[Message], earlier: EarlierHandoff | None, 
     ]
 
 
+def briefing_entries(history: Sequence[Message], earlier: EarlierHandoff | None) -> list[Entry]:
+    """What set the agent to work where no person did: a parent agent's prompt, or a harness's."""
+    number = next((at for at, message in enumerate(history) if message.role == "assistant"), len(history))
+    parts = history[number - 1].parts if number and not earlier and not history[number - 1].hidden else ()
+    text = "\n".join(part.text for part in parts if isinstance(part, Text) and part.origin is Origin.HARNESS)
+    label = f"The task, as a program or another agent gave it (#{number})"
+    return [prose_entry(layout.CONTEXT, label, text, -1e9, 200)] if text else []
+
+
 def speaker(message: Message) -> str:
     return f"Agent {code(message.agent_id, 60)}" if message.agent_id else "The agent"
 

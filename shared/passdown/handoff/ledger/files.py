@@ -11,7 +11,7 @@ from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
 from passdown.handoff.ledger import shell
 from passdown.handoff.ledger.outcomes import Outcome
-from passdown.handoff.ledger.steps import Kind, Step
+from passdown.handoff.ledger.steps import SEARCHES, Kind, Step
 from passdown.handoff.markdown import code
 
 _GROUPS = {
@@ -30,7 +30,6 @@ _NEW_TEXT_KEY = re.compile(r"content|text|new|old|edit|replace|patch|diff|code|b
 _WRITING_WORDS = frozenset(
     ("write", "edit", "replace", "insert", "append", "patch", "save", "create", "update")
 )
-_LISTING_WORDS = frozenset(("ls", "list", "search", "find", "grep", "glob"))
 _LISTED = re.compile(r"`([^`]+)` (g\d+#\d+)")
 _WORTH_SHORTENING = 20
 
@@ -58,6 +57,11 @@ def touches(step: Step, simples: list[shell.Simple]) -> list[Touch]:
         )
         for path, action, proven in effects
     ]
+
+
+def edited_paths(step: Step) -> list[str]:
+    """The files that a tool was asked to change, whether or not it did."""
+    return [path for path, action in _tool_effects(step) if action != "read"]
 
 
 def file_entries(found: list[Touch], earlier: EarlierHandoff | None) -> tuple[list[Entry], list[Entry]]:
@@ -94,7 +98,7 @@ def shared_root(paths: Iterable[str]) -> str:
         )
         folders.update("/".join(steps[:depth]) + "/" for depth in range(2, len(steps) + 1))
     root = max(sorted(folders), key=lambda folder: len(folder) * (folders[folder] - 1) ** 2, default="")
-    return root if len(root) >= _WORTH_SHORTENING and folders[root] >= 4 else ""
+    return root if len(root) >= _WORTH_SHORTENING and folders[root] >= 3 else ""
 
 
 def _tool_effects(step: Step) -> Iterator[tuple[str, str]]:
@@ -104,7 +108,7 @@ def _tool_effects(step: Step) -> Iterator[tuple[str, str]]:
     elif verbs & {"delete", "remove", "rm", "unlink"}:
         yield step.path, "deleted"
     elif step.kind is Kind.LOOKUP:
-        if not verbs & _LISTING_WORDS:
+        if not verbs & SEARCHES:
             yield step.path, "read"
     elif verbs & _WRITING_WORDS or any(map(_NEW_TEXT_KEY.search, step.arguments)):
         is_new = "create" in verbs or "created" in (step.output or "")[:60].lower().split()

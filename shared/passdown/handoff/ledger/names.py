@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import filterfalse
 
 from passdown.handoff import layout
 from passdown.handoff.layout import Entry
@@ -12,14 +13,17 @@ from passdown.handoff.ledger.mentions import Mention
 _NAME_BYTES = (string.ascii_letters + string.digits + "_./@-~").encode()
 _SPACE_OUT = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
 _URL = re.compile(r"https?://[\w./%~?=&#+:@-]{4,150}[\w/]", re.ASCII)
-_PREFIX = re.compile(r"[a-z]\.(?=[A-Za-z_]\w{3})|-+|(?:\.\.?/)+")
+_PREFIX = re.compile(r"[a-z]\.(?=[A-Za-z_]\w{3})|[ab]/|-+|(?:\.\.?/)+")
 # What no sentence holds: an inner separator or capital, or digits among letters.
 _CODE_LIKE = re.compile(
     r"[A-Za-z0-9][_/]\w|[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]{2}|\w\w\.[a-z]|^\d{5,}$|^[A-Z]+-\d"
 )
-_NOISE = re.compile(r"/?dev/null|\d+(?:\.\d+)?[a-zA-Z]{1,3}$|\d+000$|\d{4}-\d\d-\d\dT|.*(?:REDACTED|\.\.\.)")
+# Quantities, file modes, times, and what redaction or clipping has broken.
+_NOISE = re.compile(
+    r"/?dev/null|\d+(?:\.\d+)?[a-zA-Z]{1,3}$|\d+000$|100644$|\d{4}-\d\d-\d\dT|.*(?:REDACTED|\.\.\.)"
+)
 _FILE_LIKE = re.compile(r"/.*\.\w{1,5}$|\.[a-z]{1,4}$")
-_URLS_A_MENTION = 12
+_URLS_A_MENTION = _NUMBERS_A_MENTION = 12
 _MOST_NAMES = 500
 
 
@@ -45,8 +49,11 @@ def _usefulness(name: str) -> float:
 
 def _names(text: str, as_name: Callable[[bytes], str]) -> Iterable[str]:
     urls = _URL.findall(text)[:_URLS_A_MENTION] if "://" in text else []
-    words = (_URL.sub(" ", text) if urls else text).encode().translate(_SPACE_OUT).split()
-    return dict.fromkeys([*urls, *filter(None, map(as_name, words))])
+    rest = (_URL.sub(" ", text) if urls else text).encode().replace(b"\\n", b" ").replace(b"\\t", b" ")
+    names = dict.fromkeys([*urls, *filter(None, map(as_name, rest.translate(_SPACE_OUT).split()))])
+    # A few numbers are ids; many are data or line numbers.
+    is_numeric = sum(map(str.isdigit, names)) > _NUMBERS_A_MENTION
+    return filterfalse(str.isdigit, names) if is_numeric else names
 
 
 def _as_name(word: bytes) -> str:

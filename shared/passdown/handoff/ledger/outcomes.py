@@ -50,9 +50,11 @@ _SUCCESS = re.compile(
     re.I,
 )
 _ERROR_LINE = re.compile(
-    r"(?:Error|Exception|ERROR|\berror(?: \w+|\[\w+\])?|\bfatal|\bpanic):|^\W*(?:FAIL(?:ED)?|ERROR)\b"
+    r"(?:Error|Exception|ERROR|\berror(?: \w+|\[\w+\])?|\bfatal|\bpanic):(?! *\(none\))"
+    r"|^\W*(?:FAIL(?:ED)?|ERROR)\b"
     r"|\b[1-9]\d* (?:failed|failing|errors?)\b|command not found|No such file|Permission denied|\[rejected\]"
 )
+# Looking for these first is far quicker than the pattern.
 _ERROR_HINTS = (
     "rror",
     "RROR",
@@ -61,14 +63,15 @@ _ERROR_HINTS = (
     "fail",
     "fatal",
     "panic",
-    "not found",
-    "No such",
+    "not f",
+    "No s",
     "denied",
-    "reject",
+    "reje",
 )
 _ENVELOPE_LINE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|(?:process|command) (?:exited|running)|exit code|observation:$|output:$"
-    r"|(?:command|chunk id|wall time|original token count|process group pgid): |\[metadata\]|\(no output\)",
+    r"|(?:command|chunk id|wall time|original token count|process group pgid): |\[metadata\]"
+    r"|\(no output\)|[\w ]{1,20}: \((?:none|empty|root)\)$|directory: ",
     re.I,
 )
 _EDGE = 600

@@ -19,27 +19,10 @@ _PATH_KEY = re.compile(
     r"(?:\w*(?:file|notebook|absolute|relative|target)_?)?(?:path|file|filename|file_name)", re.I
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_READING_WORDS = frozenset(
-    (
-        "read",
-        "view",
-        "cat",
-        "open",
-        "get",
-        "list",
-        "ls",
-        "search",
-        "find",
-        "grep",
-        "glob",
-        "fetch",
-        "lookup",
-        "show",
-    )
-)
-_CHANGING_WORDS = frozenset(
-    ("create", "write", "replace", "update", "add", "delete", "remove", "set", "send")
-)
+_READS = frozenset(("read", "view", "cat", "open", "get", "fetch", "lookup", "show"))
+SEARCHES = frozenset(("list", "ls", "search", "find", "grep", "glob"))
+_CHANGES = frozenset(("create", "write", "replace", "update", "add", "delete", "remove", "set", "send"))
+_HIDDEN = ToolResult("")
 _XML_CALL = re.compile(r'<(?:function=|invoke name=")([\w.-]+)"?>')
 _XML_ARGUMENT = re.compile(r'<parameter(?:=| name=")([\w.-]+)"?>')
 _JSON_CALL = re.compile(r"<tool_call>|^Action: *([\w.-]+)\s*Action Input:", re.M)
@@ -77,7 +60,14 @@ class Step:
 
 
 def find_steps(history: Sequence[Message]) -> list[Step]:
-    calls = [(pair.call_at, pair.call, pair.result) for pair in pair_calls(history)]
+    calls = [
+        (
+            pair.call_at,
+            pair.call,
+            _HIDDEN if pair.result_at and history[pair.result_at].hidden else pair.result,
+        )
+        for pair in pair_calls(history)
+    ]
     calls += _prose_calls(history)
     steps = []
     running: dict[str, Step] = {}
@@ -104,7 +94,7 @@ def _step(number: int, call: ToolCall, agent: str) -> Step:
     step = Step(number, call.name, arguments, Kind.ACTION, "" if path else _command(arguments), path, agent)
     if step.command:
         step.kind = Kind.COMMAND
-    elif step.verbs & _READING_WORDS and not step.verbs & _CHANGING_WORDS:
+    elif (verbs := step.verbs) & (_READS | SEARCHES) and not verbs & _CHANGES:
         step.kind = Kind.LOOKUP
     return step
 
@@ -162,7 +152,7 @@ def _prose_calls(history: Sequence[Message]) -> Iterator[tuple[int, ToolCall, To
     answered = False
     for at in range(1, len(history)):
         reply = history[at]
-        if reply.role != "user" or history[at - 1].role != "assistant":
+        if reply.role != "user" or reply.hidden or history[at - 1].role != "assistant":
             continue
         outputs = tuple(
             part for part in reply.parts if isinstance(part, Text) and part.origin is Origin.OUTPUT
