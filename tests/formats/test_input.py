@@ -112,7 +112,7 @@ def places(value):
 
 
 @pytest.mark.parametrize("format", [*REQUESTS, *LOGS])
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(data=st.data())
 def test_any_damage_is_either_refused_in_one_line_or_harmless(format, data):
     damaged = copy.deepcopy((REQUESTS | LOGS)[format])

@@ -84,7 +84,7 @@ def _responses(items, _):
             yield f"{at}: orphan output {item.get('call_id')!r}"
         elif kind == "reasoning":
             after = items[at + 1] if at + 1 < len(items) else {}
-            if not item.get("id") or not after.get("id") or after.get("role") not in (None, "assistant"):
+            if not item.get("id") or not _is_reply(after):
                 yield f"{at}: reasoning without its following item"
         elif kind == "message":
             yield from _responses_message(at, item)
@@ -94,6 +94,10 @@ def _responses(items, _):
     yield from _repeated("id", [call["call_id"] for call in calls])
     for call in calls:
         yield from _illegal("name", call.get("name", "built_in"), NAME)
+
+
+def _is_reply(item):
+    return item.get("role") == "assistant" or item.get("type", "").endswith(("_call", "reasoning"))
 
 
 def _responses_message(at, item):

@@ -13,8 +13,6 @@ from passdown.errors import InputError, LimitError
 from passdown.formats.document import LIST_PATHS
 from passdown.formats.limits import MAX_MESSAGES, TOO_DEEP, check_count, check_size
 
-# A log has records that are not messages, so only this many prove that it is past the limit.
-_RECORDS_PER_MESSAGE = 2
 # The decoder reports a cut literal or escape at its start, at most this far from the end.
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _CONTENT = re.compile(r"\S")
@@ -62,7 +60,7 @@ def _values(text: str) -> tuple[list[Any], list[int]]:
             raise InputError(f"line {line}: a number has too many digits") from None
         values.append(value)
         lines.append(line)
-        check_count(len(values) // _RECORDS_PER_MESSAGE)
+        check_count(len(values))
     if not values:
         raise InputError("the input is empty")
     return values, lines

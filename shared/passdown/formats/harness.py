@@ -48,6 +48,8 @@ _OPENING_TAG = re.compile(rf"\s*<({_TAG})(?: [^<>\n]{{0,300}})?>")
 _CLOSING_TAG = re.compile(rf"</({_TAG})>\Z")
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
 _LONGEST_TAG = 50
+# Each block costs a search of the whole text.
+_MOST_BLOCKS = 200
 
 
 def with_origin(message: Message, origin: Origin) -> Message:
@@ -82,15 +84,17 @@ def split_harness(whole: Text) -> list[Text]:
 
 def _after_leading_blocks(text: str) -> int:
     start = 0
-    while tag := _OPENING_TAG.match(text, start):
+    for _ in range(_MOST_BLOCKS):
+        if not (tag := _OPENING_TAG.match(text, start)):
+            return start
         closing = f"</{tag[1]}>"
         # A block may quote its own closing tag. To stop there would pass the rest off as typed.
-        following = text.find(f"<{tag[1]}>", tag.end())
+        following = text.find(f"<{tag[1]}", tag.end())
         end = text.rfind(closing, tag.end(), following if following >= 0 else len(text))
         if end < 0 and (end := text.rfind(closing, tag.end())) < 0:
-            break
+            return start
         start = end + len(closing)
-    return start
+    return len(text)
 
 
 def _before_trailing_blocks(text: str, start: int) -> int:

@@ -29,7 +29,9 @@ _REJECTION = re.compile(
     re.S,
 )
 _ANSWERED = ("User has answered your question", "Your questions have been answered")
-_ANSWER = re.compile(r'"="(.{1,2000}?)"(?=, "|\. You can| user notes| selected preview|\.?\Z)', re.S)
+_ANSWER = re.compile(
+    r'"="(.+?)(?:"(?=, "[^\n]{1,500}?"="|\. You can| user notes| selected preview|\.?\Z)|\Z)', re.S
+)
 
 
 def mark_origins(messages: Sequence[Message]) -> list[Message]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from enum import Enum
 from typing import Any
 
 import msgspec
@@ -16,23 +15,27 @@ _encode_anything = msgspec.json.Encoder(enc_hook=lambda _: None).encode
 
 
 def as_plain(value: Any) -> Any:
-    """`value` itself where it is plain already, which packing it shows at the speed of a copy."""
-    try:
-        size = len(_pack(value))
-    except RecursionError:
-        raise LimitError(TOO_DEEP) from None
-    except (TypeError, UnicodeEncodeError, OverflowError):
+    """`value` itself where it is plain already."""
+    if (size := _size_if_plain(value)) is None:
         value = _converted(value, MAX_DEPTH)
-        size = len(_encode_anything(value))
+        size = _size_if_plain(value) or len(_encode_anything(value))
     check_size(size)
     if is_too_deep(value):
         raise LimitError(TOO_DEEP)
     return value
 
 
+def _size_if_plain(value: Any) -> int | None:
+    """Packing finds any object or broken text at nearly the speed of a copy."""
+    try:
+        return len(_pack(value))
+    except RecursionError:
+        raise LimitError(TOO_DEEP) from None
+    except (TypeError, UnicodeEncodeError, OverflowError):
+        return None
+
+
 def _converted(value: Any, levels: int) -> Any:
-    if isinstance(value, Enum):
-        value = value.value
     if isinstance(value, str):
         return _well_formed(value)
     if value is None or isinstance(value, int | float | bytes):
@@ -43,6 +46,8 @@ def _converted(value: Any, levels: int) -> Any:
         return [_converted(item, levels - 1) for item in value]
     if hasattr(value, "model_dump"):
         value = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
+        if _size_if_plain(value):
+            return value
     elif dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
@@ -52,6 +57,6 @@ def _converted(value: Any, levels: int) -> Any:
 
 def _well_formed(text: str) -> str:
     """Half a surrogate pair, as left by a cut in JavaScript, cannot be encoded, counted or sent."""
-    if text.isascii():
-        return str(text)
+    if type(text) is str and text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -71,8 +71,7 @@ def read(source: Any, format: str | None = None) -> Session:
     if isinstance(source, os.PathLike):
         return load(source, format)
     given = locate(source)
-    if given.path or not _is_log(given):
-        check_count(len(given.entries))
+    check_count(len(given.entries))
     plain = as_plain(source)
     document = given if plain is source else locate(plain)
     name = format or detect(document)
@@ -114,12 +113,6 @@ def _object_source(name: str, entry: Any, message: Message, given: Any) -> Sourc
     source = ObjectSource(name, entry, message.parts)
     source.given = given
     return source
-
-
-def _is_log(document: Document) -> bool:
-    """Not all of a log's records count as messages. A glance will do, so that refusal stays quick."""
-    records = [entry for entry in document.entries[:3] if isinstance(entry, dict)]
-    return any("role" not in record and ("timestamp" in record or "uuid" in record) for record in records)
 
 
 def _holds_list(value: Any) -> bool:

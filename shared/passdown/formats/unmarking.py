@@ -24,7 +24,8 @@ def unmarked(message: Message) -> Message:
 def _labelled(text: Text) -> Text:
     if text.origin not in (Origin.HARNESS, Origin.SUMMARY):
         return text
-    if all(piece.origin is not Origin.AUTHOR for piece in split_harness(Text(text.text))):
+    as_read = split_harness(Text(text.text))[0]
+    if as_read.origin is not Origin.AUTHOR and as_read.text == text.text:
         return text
     if text.origin is Origin.SUMMARY:
         return Text(f"{SUMMARY_OPENING}. Its summary:\n\n{text.text}", text.origin)

@@ -107,23 +107,22 @@ def read_block(block: Item) -> Text | Media | Opaque:
 
 
 def _is_valid(item: Item) -> bool:
-    content, calls = item.get("content"), item.get("tool_calls")
-    if item["role"] == "function":
+    role, content, calls = item["role"], item.get("content"), item.get("tool_calls")
+    if role == "function":
         return bool(item.get("name")) and isinstance(content, str | None)
-    if item["role"] == "tool":
-        return bool(item.get("tool_call_id")) and (isinstance(content, str) or _is_list_of(content, "text"))
-    if calls is not None and not (calls and all(map(_is_valid_call, calls))):
+    if role == "tool":
+        return bool(item.get("tool_call_id")) and (isinstance(content, str) or _are_blocks(content, role))
+    if calls is not None and not (role == "assistant" and calls and all(map(_is_valid_call, calls))):
         return False
-    if not content:
-        return content != [] and bool(calls or either(item, "function_call", "refusal", "audio"))
-    return bool(content.strip() or calls) if isinstance(content, str) else _is_list_of(content)
+    if content is None or isinstance(content, str):
+        return bool((content or "").strip() or calls or either(item, "function_call", "refusal", "audio"))
+    return _are_blocks(content, role)
 
 
-def _is_list_of(content: Any, kind: str | None = None) -> bool:
-    kinds = (
-        [isinstance(block, dict) and block.get("type") for block in content] if type(content) is list else []
-    )
-    return bool(kinds) and all(found == kind if kind else found for found in kinds)
+def _are_blocks(content: Any, role: str) -> bool:
+    refused = (None,) if role == "user" else (None, "image_url", "input_audio", "file")
+    is_list = isinstance(content, list) and bool(content)
+    return is_list and all(isinstance(block, dict) and block.get("type") not in refused for block in content)
 
 
 def _is_valid_call(call: Item) -> bool:

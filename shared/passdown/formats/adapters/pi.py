@@ -57,6 +57,7 @@ def _branch(entries: list[_Entry]) -> list[int]:
         branch.append(at)
         if (parent := entries[at].parent) == "":
             break
+        # File order stands in for a link that is absent, dangles or points forward.
         at = min(places.get(parent, at) if parent else at, at - 1)
     return branch[::-1]
 

@@ -24,6 +24,7 @@ from passdown.messages import (
 )
 
 _BLOCKS = {"input_text", "output_text", "input_image", "input_file"}
+_FUNCTION_ITEMS = ("function_call", "function_call_output")
 _ITEMS = {"reasoning", "item_reference", "compaction"}
 
 
@@ -36,23 +37,24 @@ def _claims(shape: Shape) -> bool:
 def read_message(item: Any) -> Message:
     if isinstance(item, str):
         return Message("user", (Text(item),))
-    kind, id = string(item.get("type") or ("message" if "role" in item else "item_reference")), item.get("id")
+    id, call_id = string(item.get("id")), string(item.get("call_id"))
+    kind = string(item.get("type")) or ("item_reference" if id and "role" not in item else "message")
     if kind == "message":
-        return Message(role_of(item["role"]), blocks(item["content"], _read_block), string(id))
+        return Message(role_of(item["role"]), blocks(item["content"], _read_block), id)
     if kind == "reasoning":
         text = "\n".join(string(piece["text"]) for piece in item.get("content") or item.get("summary") or ())
         encrypted = string(item.get("encrypted_content"))
-        return Message("assistant", (Reasoning(text, "responses", "", encrypted, string(id)),))
-    if kind.endswith("_call") and item.get("call_id"):
+        return Message("assistant", (Reasoning(text, "responses", "", encrypted, id),))
+    if kind.endswith("_call") and call_id:
+        name = string(item.get("name")) or kind.removesuffix("_call")
         given = either(item, "arguments", "input", "action", "operation")
-        call = ToolCall(string(item["call_id"]), string(item.get("name") or kind[:-5]), arguments(given))
-        return Message("assistant", (call,), string(id))
-    if kind.endswith("_output") and (call_id := item.get("call_id") or (kind.startswith("local") and id)):
-        return Message("tool", (ToolResult(string(call_id), _read_output(either(item, "output", "tools"))),))
-    if kind == "item_reference":
-        id = item["id"]
-    role = role_of("user" if kind.endswith(("_output", "_response", "compaction")) else "assistant")
-    return Message(role, (Opaque("responses", kind, item),), string(id))
+        return Message("assistant", (ToolCall(call_id, name, arguments(given)),), id)
+    if kind == "local_shell_call_output":
+        call_id = call_id or id
+    if kind.endswith("_output") and (call_id or kind == "function_call_output"):
+        return Message("tool", (ToolResult(call_id, _read_output(either(item, "output", "tools"))),))
+    is_input = kind.endswith(("_output", "_response", "compaction"))
+    return Message("user" if is_input else "assistant", (Opaque("responses", kind, item),), id)
 
 
 def _read_output(output: Any) -> tuple[Text | Json | Media | Opaque, ...]:
@@ -82,7 +84,7 @@ def _read_block(block: Item) -> Text | Media | Opaque:
 def _is_valid(item: Any) -> bool:
     match item:
         case {"type": "function_call"}:
-            return isinstance(item.get("arguments"), str)
+            return isinstance(item.get("arguments"), str) and bool(item.get("call_id"))
         case {"type": "function_call_output"}:
             return isinstance(item.get("output"), str | list)
         case {"content": content, "role": _}:
@@ -156,6 +158,7 @@ def _finish(items: list[Any], as_read: Sequence[Any]) -> list[Any]:
     if len(items) == 1 and isinstance(items[0], str):
         return items
     entries = [{"role": "user", "content": item} if isinstance(item, str) else item for item in items]
+    # Either step can rewrite an item in a way that the other must then follow up.
     return _with_matching_outputs(_with_valid_ids(_with_matching_outputs(entries), as_read))
 
 
@@ -191,22 +194,16 @@ def _is_reply(item: Any) -> bool:
 def _without_id(item: Item) -> list[Item]:
     message = read_message(item)
     if isinstance(part := next(iter(message.parts), None), Opaque):
-        message = Message(message.role, (notes.omitted_block(part),))
+        message, item = Message(message.role, (notes.omitted_block(part),)), {}
     return _write_message(message, item)
 
 
 def _with_matching_outputs(items: list[Item]) -> list[Item]:
     """A built-in tool's call and output are of one kind. If one became a function's, so does the other."""
-    plain = {
-        item["call_id"]
-        for item in items
-        if item.get("type") in ("function_call", "function_call_output") and item.get("call_id")
-    }
+    plain = {item.get("call_id") for item in items if item.get("type") in _FUNCTION_ITEMS} - {None}
     kept: list[Item] = []
     for item in items:
-        is_odd = string(item.get("call_id")) in plain and not string(item.get("type")).startswith(
-            "function_call"
-        )
+        is_odd = item.get("call_id") in plain and item.get("type") not in _FUNCTION_ITEMS
         kept += _without_id(item) if is_odd else [item]
     return kept
 
