@@ -88,4 +88,4 @@ def test_a_degraded_job_exits_3_and_can_be_retried(cli, refusing_model):
         handoff = client.job(job_id).result()
     assert (mended.json["document"], mended.json["messages"]) == (handoff.document, handoff.to_openai())
     assert cli("result", job_id, "--to", "anthropic").json == handoff.to_request("anthropic")
-    assert cli("cancel", job_id).code == 1
+    assert cli("cancel", job_id).code == 2

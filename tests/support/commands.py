@@ -1,8 +1,11 @@
 """The `passdown` command as a real process."""
 
+import http.client
 import os
+import resource
 import subprocess
 import sys
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -42,6 +45,18 @@ class ApiServer(WorkerProcess):
         self.http.base_url = self.url = self.events("serving")[0]["url"]
         self.address = (self.http.base_url.host, self.http.base_url.port)
         return self
+
+    @contextmanager
+    def waiting_on(self, paths):
+        """Holds a request to each job's path open. Gives the connections, to call `getresponse()` on."""
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * len(paths)), hard))
+        connections = [http.client.HTTPConnection(*self.address, timeout=120) for _ in paths]
+        with ExitStack() as held:
+            for path, connection in zip(paths, connections, strict=True):
+                held.enter_context(closing(connection))
+                connection.request("GET", f"{path}?wait=600", headers=self.headers)
+            yield connections
 
     def close(self):
         self.http.close()

@@ -8,13 +8,13 @@ import re
 import secrets
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import httpx
 import yaml
 
 from tests.support.redis_server import free_port
+from tests.support.workers import wait_until
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::([-?])([^}]*))?\}")
@@ -66,7 +66,8 @@ class Stack:
     def up(self, name):
         """Start one more container of a service, and wait for its health check."""
         process = self.start(name)
-        self.wait_until(lambda: self.is_healthy(name), f"{name} to be healthy")
+        wait_until(lambda: process.poll() is not None or self.is_healthy(name), f"{name} to be healthy")
+        assert process.poll() is None, self.logs()
         return process
 
     def start(self, name):
@@ -90,17 +91,8 @@ class Stack:
         assert kind == "CMD"
         return self.run(name, command).returncode == 0
 
-    def fleet(self):
-        return self.http.get("/v1/fleet").raise_for_status().json()
-
     def logs(self):
         return "\n".join(path.read_text() for path in sorted(self.folder.glob("*.log")))
-
-    def wait_until(self, condition, what, seconds=120):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.logs()}"
-            time.sleep(0.2)
 
     def _local(self, words):
         swaps = {

@@ -26,9 +26,9 @@ from passdown_worker.api.responses import json_response
 _STATUS_CODES: list[tuple[type[PassdownError], int]] = [
     (UnknownJobError, 404),
     (LimitError, 413),
+    (JobStateError, 409),
     (InputError, 422),
     (StoreError, 503),
-    (JobStateError, 409),
     (JobFailedError, 409),
     (JobCancelledError, 409),
     (JobTimeoutError, 409),
@@ -68,6 +68,13 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def _http(_: Request, error: HTTPException) -> Response:
         return refusal(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(405)
+    async def _wrong_method(request: Request, _: HTTPException) -> Response:
+        # The router would name only the methods of the first route with this path.
+        methods = app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None), ["get"])
+        allowed = ", ".join(methods).upper()
+        return refusal(405, f"this path takes only {allowed}", {"Allow": allowed})
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> Response:
