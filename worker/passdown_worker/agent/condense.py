@@ -3,6 +3,7 @@
 Sizes here are in characters, so that no text is tokenised only to be thrown away.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,19 +12,23 @@ from typing import Any
 
 from passdown.handoff.ledger import Ledger
 from passdown.handoff.ledger.outcomes import Outcome
-from passdown.handoff.ledger.steps import Kind, Step, find_steps
+from passdown.handoff.ledger.steps import Kind, Step
 from passdown.handoff.markdown import one_line
 from passdown.handoff.transcript import as_data, attachment_label
 from passdown.messages import Media, Message, Opaque, Origin, Part, Text, ToolCall, ToolResult
 
 _SHARE = 0.16
 """Of the session, for prose and traffic together."""
+_TRAFFIC_SHARE = 0.05
+"""For traffic, where prose leaves less."""
 _LEAST_TRAFFIC = 12_000
 _MOST_TRAFFIC = 120_000
 _USUAL_LINE = 140
 """Traffic is shown newest first for as long as its lines can average this much."""
 _LONGEST_LINE = 3_000
 _LONGEST_SYSTEM_PROMPT = 600
+_LONGEST_ENVELOPE = 600
+_OUTPUT_LABEL = re.compile(r"\n(?:Output:|<output>)\n")
 
 
 @dataclass(slots=True)
@@ -47,8 +52,9 @@ def condense(ledger: Ledger) -> list[str]:
     items = list(_items(ledger))
     traffic = [item for item in items if isinstance(item, _Traffic)]
     prose = sum(len(item) for item in items if isinstance(item, str))
-    allowance = _SHARE * (prose + sum(item.size for item in traffic)) - prose
-    _share_out(traffic, min(max(allowance, _LEAST_TRAFFIC), _MOST_TRAFFIC))
+    size = prose + sum(item.size for item in traffic)
+    allowance = max(_SHARE * size - prose, _TRAFFIC_SHARE * size, _LEAST_TRAFFIC)
+    _share_out(traffic, min(allowance, _MOST_TRAFFIC))
 
     entries: list[str] = []
     for folded, run in groupby(items, lambda item: isinstance(item, _Traffic) and not item.width):
@@ -61,7 +67,7 @@ def condense(ledger: Ledger) -> list[str]:
 
 def _items(ledger: Ledger) -> Iterator[str | _Traffic]:
     steps: defaultdict[int, list[Step]] = defaultdict(list)
-    for step in reversed(find_steps(ledger.session.history)):
+    for step in reversed(ledger.steps):
         steps[step.number].append(step)
     called: set[str] = set()
     for number, message in enumerate(ledger.session.history, 1):
@@ -110,6 +116,11 @@ def _round(step: Step, arguments_size: int) -> _Traffic:
         verdict = "NO RESULT"
     elif step.outcome is Outcome.FAILED:
         weight, verdict = 2.0, "FAILED"
+    if step.exit_code is not None:
+        verdict = verdict or "OK"
+        # What a harness writes above the output repeats the command and its exit code.
+        if label := _OUTPUT_LABEL.search(output, 0, _LONGEST_ENVELOPE):
+            output = output[label.end() :]
     call = step.command or _arguments(step.arguments, step.path)
     return _Traffic(
         step.number, "tool", step.tool, call, output, arguments_size + len(output), weight, verdict

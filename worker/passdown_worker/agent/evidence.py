@@ -7,7 +7,6 @@ from typing import Any
 
 from passdown.handoff import layout
 from passdown.handoff.ledger import Ledger
-from passdown.handoff.ledger.steps import find_steps
 from passdown.messages import Media, Message, Origin, Text, ToolResult
 
 _UNSEEN = str.maketrans("’‘“”", "''\"\"", "`*\\")
@@ -54,7 +53,7 @@ class Evidence:
         texts = [self._goal]
         if earlier := self._ledger.earlier:
             texts += [earlier.cite(earlier.document), *earlier.items(layout.FILES)]
-        for step in find_steps(self._history):
+        for step in self._ledger.steps:
             texts += (step.tool, *_strings(step.arguments))
         for message in self._history:
             for part in () if message.hidden else message.parts:

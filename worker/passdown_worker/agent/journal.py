@@ -33,6 +33,7 @@ class Journal:
         self.faults = last.faults
         """How many passing faults each unfinished request has met."""
         self.deferrals = last.deferrals
+        """How often a fault has sent the job back to the queue."""
         self.notes = [entry.note for entry in entries if entry.note]
         self.attempts = [Attempt.model_validate(attempt) for entry in entries for attempt in entry.attempts]
         self.agent_messages: list[dict[str, Any]] = []

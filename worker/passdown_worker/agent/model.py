@@ -96,9 +96,7 @@ class Model:
             raise ModelError(f"the job's deadline passed before the model had answered{last}")
         wait = run.admit(request.tokens, self._settings.limits, _PATIENCE)
         if wait > _PATIENCE:
-            # A long backlog would otherwise come back all at once, and often.
-            spread = random.uniform(0, min(2.0**journal.deferrals, _LONGEST_PAUSE))
-            raise _deferral(journal, wait + spread, "waiting for the model's rate limit")
+            raise RetryLater(wait, "waiting for the model's rate limit")
         if wait > 0:
             time.sleep(wait)
             run.check()
@@ -122,14 +120,10 @@ class Model:
         if wait >= journal.run.seconds_left():
             raise ModelError(f"{fault} (the next attempt would be past the job's deadline)") from fault
         if wait > _PATIENCE:
-            raise _deferral(journal, wait, str(fault)) from fault
+            journal.deferrals += 1
+            raise RetryLater(wait, str(fault)) from fault
         return wait
 
 
 def _is_passing(error: BaseException) -> bool:
     return isinstance(error, Fault) and error.remedy in (Remedy.WAIT, Remedy.THROTTLE)
-
-
-def _deferral(journal: Journal, seconds: float, reason: str) -> RetryLater:
-    journal.deferrals = min(journal.deferrals + 1, 10)
-    return RetryLater(min(seconds, max(journal.run.seconds_left(), 0.0)), reason)

@@ -1,7 +1,7 @@
 """One job's dealings with the model: ask, verify, repair once, and split and merge what is too long."""
 
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -120,10 +120,17 @@ class Narrator:
 
 def _in_parallel(actions: list[partial[None]]) -> None:
     """After a failure no more are started, but those under way finish, since they are paid for."""
+    errors: list[Exception] = []
+
+    def attempt(action: partial[None]) -> None:
+        try:
+            if not errors:
+                action()
+        except Exception as error:
+            errors.append(error)
+
     with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
-        futures = [pool.submit(action) for action in actions]
-        wait(futures, return_when=FIRST_EXCEPTION)
-        pool.shutdown(cancel_futures=True)
-    errors = [error for future in futures if not future.cancelled() and (error := future.exception())]
+        pool.map(attempt, actions)
     if errors:
+        # One that ends the job outranks one that only delays it.
         raise min(errors, key=lambda error: isinstance(error, _Corrected | RetryLater))

@@ -1,6 +1,7 @@
 """The connection to an OpenAI-compatible server."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
@@ -14,6 +15,7 @@ from passdown_worker.agent.settings import MIN_WINDOW, OPENAI_URL, ModelSettings
 
 _CONNECT_SECONDS = 10
 _LISTING_SECONDS = 3
+_MOST_IDLE = 256
 _WINDOW_FIELDS = (
     "loaded_context_length",
     "n_ctx",
@@ -31,35 +33,47 @@ _OWN_LISTINGS = ("/api/ps", "/api/v0/models")
 class Provider:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
-        self._key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else ""
-        self._client = openai.OpenAI(
-            base_url=settings.openai_base_url,
-            api_key=self._key or "none",
-            max_retries=0,
-            http_client=openai.DefaultHttpxClient(
-                # A redirect would send the transcript somewhere that nobody chose.
-                follow_redirects=False,
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
-            ),
-        )
+        self._key = settings.api_key.get_secret_value() if settings.api_key else ""
+        self._url = httpx2.URL(settings.base_url)
+        self._tls = httpx2.create_ssl_context()
+        self._idle: list[openai.OpenAI] = []
+
+    @contextmanager
+    def _client(self) -> Iterator[openai.OpenAI]:
+        """A client to oneself. A shared one scans all its connections on every request, under one lock."""
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            # A redirect would send the transcript somewhere that nobody chose.
+            http = openai.DefaultHttpxClient(verify=self._tls, follow_redirects=False)
+            client = openai.OpenAI(
+                base_url=self._url, api_key=self._key or "none", max_retries=0, http_client=http
+            )
+        try:
+            yield client
+        finally:
+            if len(self._idle) < _MOST_IDLE:
+                self._idle.append(client)
+            else:
+                client.close()
 
     def complete(self, request: Request, timeout: float) -> Completion:
         """Send one request, once. Bytes go in and out, as the SDK's typed layer costs more than the call."""
         limit = {request.profile.limit_field: request.output_limit}
         body = msgspec.json.encode({"model": self._settings.model, "messages": request.messages, **limit})
         try:
-            response = self._client.post(
-                "/chat/completions",
-                cast_to=httpx2.Response,
-                content=body,
-                options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))},
-            )
+            with self._client() as client:
+                response = client.post(
+                    "/chat/completions",
+                    cast_to=httpx2.Response,
+                    content=body,
+                    options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))},
+                )
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
-            url = self._client.base_url
             cause = f"{type(error.__cause__).__name__}: {error.__cause__}"
-            raise Fault(Remedy.WAIT, f"no answer from {url.netloc.decode()} ({cause})") from error
+            raise Fault(Remedy.WAIT, f"no answer from {self._url.netloc.decode()} ({cause})") from error
         # Servers quote the key that they reject, and it need not look like a secret.
         content = response.content
         if len(self._key) >= 8:
@@ -71,13 +85,14 @@ class Provider:
     def stated_window(self) -> int | None:
         """The model's window, if the server lists it."""
         urls = ["/models"]
-        if self._client.base_url.path == "/v1/" and self._settings.openai_base_url != OPENAI_URL:
-            urls += [str(self._client.base_url.copy_with(path=path)) for path in _OWN_LISTINGS]
+        if self._url.path.rstrip("/") == "/v1" and self._settings.base_url != OPENAI_URL:
+            urls += [str(self._url.copy_with(path=path)) for path in _OWN_LISTINGS]
         return next((max(window, MIN_WINDOW) for url in urls for window in self._listed_windows(url)), None)
 
     def _listed_windows(self, url: str) -> Iterator[int]:
         try:
-            response = self._client.get(url, cast_to=httpx2.Response, options={"timeout": _LISTING_SECONDS})
+            with self._client() as client:
+                response = client.get(url, cast_to=httpx2.Response, options={"timeout": _LISTING_SECONDS})
             listing = msgspec.json.decode(response.content, type=_Listing)
         except (openai.APIError, msgspec.DecodeError, UnicodeDecodeError):
             return

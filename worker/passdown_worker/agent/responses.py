@@ -1,5 +1,6 @@
 """Reading what a server sent back: a completion worth checking, or a fault."""
 
+import json
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -70,13 +71,10 @@ class Completion(msgspec.Struct):
         return self.choices[0] if self.choices else _Choice()
 
 
-_decode_completion = msgspec.json.Decoder(Completion, strict=False).decode
-
-
 def parse_completion(body: bytes) -> Completion:
     try:
-        completion = _decode_completion(body.decode(errors="replace"))
-    except (msgspec.DecodeError, RecursionError):
+        completion = msgspec.convert(_json(body), Completion, strict=False)
+    except (ValueError, RecursionError):
         raise Fault(Remedy.WAIT, f"the reply is not a chat completion: {_error_text(body)}") from None
     if error := completion.error or completion.choice.error:
         code = str(error.get("code")) if isinstance(error, dict) else ""
@@ -139,10 +137,16 @@ def _check_all_was_read(read: int, request: Request) -> None:
         raise Fault(Remedy.SHRINK, message, limit=read)
 
 
+def _json(body: bytes) -> Any:
+    """A model can stop within a character, which leaves half a surrogate pair."""
+    text = json.dumps(json.loads(body.decode(errors="replace")), ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"))
+
+
 def _error_text(body: bytes) -> str:
     try:
-        return _shown("; ".join(dict.fromkeys(_strings(msgspec.json.decode(body)))))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _shown("; ".join(dict.fromkeys(_strings(_json(body)))))
+    except (ValueError, RecursionError):
         return _shown(body.decode(errors="replace"))
 
 

@@ -1,5 +1,6 @@
 """The worker's model, from the environment."""
 
+from contextlib import suppress
 from typing import Literal, Self, TypeAlias
 from urllib.parse import urlsplit
 
@@ -21,8 +22,8 @@ class ModelSettings(BaseSettings):
 
     model: str | None = None
     """Until it is set, no text goes to any model."""
-    openai_base_url: str = Field(default=OPENAI_URL, validation_alias="openai_base_url", repr=False)
-    openai_api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
+    base_url: str = Field(default=OPENAI_URL, validation_alias="openai_base_url", repr=False)
+    api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
     model_window: int | None = Field(default=None, ge=MIN_WINDOW)
     """Tokens. Unset, it is learned from the server."""
     model_shape: Shape = "tool-round"
@@ -40,15 +41,17 @@ class ModelSettings(BaseSettings):
     def limits(self) -> RateLimits:
         return RateLimits(self.requests_per_minute, self.tokens_per_minute)
 
-    @field_validator("openai_base_url")
+    @field_validator("base_url")
     @classmethod
     def _is_http(cls, url: str) -> str:
-        parts = urlsplit(url := url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("must be an http:// or https:// address")
-        return url
+        # The parser's own complaint could repeat a password.
+        with suppress(ValueError):
+            parts = urlsplit(url := url.strip())
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
+                return url
+        raise ValueError("must be an http:// or https:// address")
 
-    @field_validator("openai_api_key")
+    @field_validator("api_key")
     @classmethod
     def _fits_in_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
@@ -58,6 +61,6 @@ class ModelSettings(BaseSettings):
 
     @model_validator(mode="after")
     def _names_a_server(self) -> Self:
-        if self.model and not self.openai_api_key and self.openai_base_url == OPENAI_URL:
+        if self.model and not self.api_key and self.base_url == OPENAI_URL:
             raise ValueError("PASSDOWN_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server")
         return self
