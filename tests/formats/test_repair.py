@@ -174,3 +174,12 @@ def test_an_interrupted_custom_tool_call_gets_an_output_of_its_kind():
 )
 def test_short_forms_of_a_request_come_back_unchanged(format, body):
     assert formats.write(formats.read(body), format) == body
+
+
+def test_gemini_replies_before_a_call_join_its_turn():
+    call = {"role": "model", "parts": [{"functionCall": {"name": "ls", "args": {}}}]}
+    chunk = {"role": "model", "parts": [{"text": "Looking."}]}
+    contents = convert([{"role": "user", "parts": [{"text": "Go."}]}, chunk, chunk, call], "gemini")[
+        "contents"
+    ]
+    assert [len(turn["parts"]) for turn in contents] == [1, 3, 1]

@@ -1,6 +1,7 @@
 """Making a history obey a provider's rules. What already does is left as the same objects."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -26,24 +27,18 @@ def arrange(messages: Sequence[Message], format: str, writer: Writer, *, in_use:
     first = next((at for at, message in enumerate(arranged) if message.role != "system"), None)
     if first is not None and arranged[first].role == "assistant":
         arranged.insert(first, Message("user", (notes.OPENING,)))
-    turns: list[list[Message]] = []
-    for message in arranged:
-        if turns and _shares_turn(turns[-1][-1], message, format, writer):
-            turns[-1].append(message)
-        else:
-            turns.append([message])
-    return [merged(turn) for turn in turns]
+    sides = groupby(arranged, lambda message: "user" if message.role == "tool" else message.role)
+    return [turn for _, side in sides for turn in _turns(list(side), format, writer)]
 
 
-def _shares_turn(before: Message, message: Message, format: str, writer: Writer) -> bool:
-    if (before.role == "assistant") != (message.role == "assistant") or "system" in (
-        before.role,
-        message.role,
-    ):
-        return False
-    if writer.alternates or (writer.call_follows_user and message.calls):
-        return True
-    return not is_unedited(before, format) and not is_unedited(message, format)
+def _turns(side: list[Message], format: str, writer: Writer) -> list[Message]:
+    """Neighbours of one role. The caller's own stay apart wherever the provider allows it."""
+    if len(side) == 1 or side[0].role == "system":
+        return side
+    if writer.alternates or (writer.call_follows_user and side[-1].calls):
+        return [merged(side)]
+    runs = groupby(side, lambda message: is_unedited(message, format))
+    return [turn for is_own, run in runs for turn in (run if is_own else [merged(list(run))])]
 
 
 def without_void_reasoning(messages: list[Message], as_read: Sequence[Message]) -> list[Message]:

@@ -1,15 +1,14 @@
 """Bedrock Converse. The reader also takes the spellings of Strands, whose messages are built on it."""
 
 import base64
-import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 from passdown.formats import media, notes
 from passdown.formats.adapter import ListFormat, Writer
 from passdown.formats.carrying import json_value, object_arguments, object_schema, other_fields, present
-from passdown.formats.document import Item, Shape, value_at
+from passdown.formats.document import Item, Shape, value_at, with_value
 from passdown.formats.fields import arguments, as_json, base64_text, blocks, either, role_of, string
 from passdown.messages import (
     Json,
@@ -189,17 +188,27 @@ def _decoded(data: str) -> bytes:
         return b""
 
 
-def _finish(items: list[Item], as_read: Sequence[Any]) -> list[Item]:
+def _finish(items: list[Item], _: object) -> list[Item]:
     """No two documents may share a name."""
-    own = {id(item) for item in as_read}
-    numbers, names = itertools.count(2), set()
-    for item in items:
-        for block in item["content"] if id(item) not in own else ():
-            for inner in value_at(block, ("toolResult", "content")) or [block]:
-                if document := inner.get("document"):
-                    document["name"] += f" ({next(numbers)})" if document["name"] in names else ""
-                    names.add(document["name"])
-    return items
+    uses: Counter[str] = Counter()
+
+    def renamed(holder: Item) -> Item:
+        if not isinstance(content := holder.get("content"), list):
+            return holder
+        new = [renamed_block(block) for block in content]
+        return holder if new == content else {**holder, "content": new}
+
+    def renamed_block(block: Any) -> Any:
+        match block:
+            case {"toolResult": dict(result)}:
+                return {**block, "toolResult": renamed(result)}
+            case {"document": {"name": str(name)}}:
+                uses[name] += 1
+                if uses[name] > 1:
+                    return with_value(block, ("document", "name"), f"{name} ({uses[name]})")
+        return block
+
+    return [renamed(item) for item in items]
 
 
 def _write_fields(session: Session) -> Item:

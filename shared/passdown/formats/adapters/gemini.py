@@ -158,8 +158,10 @@ def _finish(items: list[Item], as_read: Sequence[Any]) -> list[Item]:
         if message.role == "user" and not message.results:
             break
         if id(items[at]) not in own and message.calls and not message.calls[0].signature:
-            first = next(part for part in items[at]["parts"] if "functionCall" in part)
-            first["thoughtSignature"] = _UNSIGNED
+            parts = list(items[at]["parts"])
+            first = next(place for place, part in enumerate(parts) if either(part, *_CALL))
+            parts[first] = {**parts[first], "thoughtSignature": _UNSIGNED}
+            items[at] = {**items[at], "parts": parts}
     return items
 
 
