@@ -4,8 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from passdown.errors import InputError
 from passdown.handoff.budget import DEFAULT_BUDGET, MIN_BUDGET
 
 MAX_GOAL = 2_000
@@ -42,6 +43,16 @@ class JobOptions(_Model):
     goal: str | None = Field(default=None, max_length=MAX_GOAL)
     facts_only: bool = False
     urgent: bool = False
+
+
+def checked_options(options: dict[str, Any]) -> JobOptions:
+    try:
+        return JobOptions(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        known = f"not an option; use {', '.join(JobOptions.model_fields)}"
+        reason = known if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(f"{problem['loc'][0]}: {reason}") from None
 
 
 class Attempt(_Model):

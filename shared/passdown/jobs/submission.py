@@ -7,14 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
-from pydantic import ValidationError
 
 from passdown import formats
 from passdown.errors import InputError
 from passdown.formats.limits import check_count, check_size
 from passdown.handoff.generations import find_earlier_handoff
 from passdown.jobs import layout, lifecycle
-from passdown.jobs.models import JobOptions, State
+from passdown.jobs.models import State, checked_options
 from passdown.jobs.record import FORMAT_VERSION, Record, UnreadableError, pack
 from passdown.jobs.transaction import Transaction
 from passdown.messages import encode
@@ -24,7 +23,7 @@ _MAX_ANCESTORS = 200
 
 class Submission:
     def __init__(self, messages: Any, options: dict[str, Any]) -> None:
-        self._options = _checked(options)
+        self._options = checked_options(options)
         session = formats.read(messages)
         if not session.history:
             raise InputError("the session has no messages")
@@ -87,16 +86,6 @@ class Submission:
             # A job that is running, or waiting to retry, has no message to move.
             return lifecycle.enqueue(tx, _urgent(job)) if job.queue else tx.save(_urgent(job))
         return job
-
-
-def _checked(options: dict[str, Any]) -> JobOptions:
-    try:
-        return JobOptions(**options)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        known = f"not an option; use {', '.join(JobOptions.model_fields)}"
-        reason = known if problem["type"] == "extra_forbidden" else problem["msg"]
-        raise InputError(f"{problem['loc'][0]}: {reason}") from None
 
 
 def _readable(tx: Transaction, job_id: str) -> Record | None:
