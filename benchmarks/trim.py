@@ -21,6 +21,7 @@ from tests.support.provider_rules import violations
 BUDGET = 4_000
 SIZES = (700, 7_000)
 TURNS = 50
+WIRE_FIELDS = ("role", "content", "tool_calls", "tool_call_id")
 PEER = "LangChain"
 
 
@@ -59,7 +60,12 @@ def each_turn(size: int) -> Figure:
 
 
 def quality(sessions: Path | None) -> list[Figure]:
-    chats = [chat for tokens in (10_000, 20_000, 40_000) for chat in chats_of(sessions, tokens)]
+    # The peer fails on some of the other fields that trajectory files have.
+    chats = [
+        [{key: entry[key] for key in WIRE_FIELDS if key in entry} for entry in chat]
+        for tokens in (10_000, 20_000, 40_000)
+        for chat in chats_of(sessions, tokens)
+    ]
 
     def judge(method: Callable[[list[Entry]], Any]) -> tuple[float, ...]:
         results = [method(chat) for chat in chats]
@@ -73,7 +79,7 @@ def quality(sessions: Path | None) -> list[Figure]:
 
     rows = (
         ("invalid", "", "0"),
-        ("with no request", "", "0"),
+        ("refused, or with no request", "", ""),
         ("over budget", "", "0"),
         ("budget unused", "%", ""),
     )
