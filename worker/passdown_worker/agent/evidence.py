@@ -65,7 +65,7 @@ class Evidence:
 
     @cached_property
     def _everything_folded(self) -> str:
-        return _folded(self._everything.replace("\\n", " "))
+        return _folded(self._everything)
 
     @cached_property
     def _typed_folded(self) -> str:
@@ -101,7 +101,7 @@ def _joins(left: str, right: str) -> bool:
 
 def _folded(text: str) -> str:
     """Without the case, spacing and marks that a faithful quotation may change."""
-    return " ".join(text.casefold().translate(_UNSEEN).split())
+    return " ".join(text.replace("\\n", " ").casefold().translate(_UNSEEN).split())
 
 
 def _strings(value: Any) -> Iterator[str]:

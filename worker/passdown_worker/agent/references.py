@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _CODE = re.compile(r"(`+)(.+?)\1")
-_CITATION = re.compile(r"(?<![A-Za-z0-9_/&#])(g\d{1,6})?#(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])")
+_CITATION = re.compile(
+    r"(?<![A-Za-z0-9_/&#])(g\d{1,6})?#(?!0\d)(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])"
+)
 _TICKET = re.compile(r"\b(?:issues?|prs?|pull requests?|mr|bugs?|tickets?|orders?|builds?|runs?) $", re.I)
 _URL = re.compile(r"https?://[!#-&*-;=?-Z\\^_a-z~]+")
 _WORD = re.compile(r"[\w./\\~@+-]+")
