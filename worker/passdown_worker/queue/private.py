@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, cast
@@ -22,20 +22,20 @@ _POLL_SECONDS = 0.2
 
 
 @contextmanager
-def private_worker(client: Client) -> Iterator[Client]:
-    """A client whose jobs run in this process. Those unfinished at the end stay queued."""
+def private_worker(client: Client, job_ids: Iterable[str] = ()) -> Iterator[Client]:
+    """A client whose jobs, and `job_ids`, run in this process. Any unfinished at the end stay queued."""
     configure_logging(logging.CRITICAL)
     settings = load(WorkerSettings).model_copy(update=dict(client.settings))
-    with _ServedClient(Worker(settings, private=True)) as served:
+    with _ServedClient(Worker(settings, private=True), job_ids) as served:
         yield served
 
 
 class _ServedClient(Client):
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, job_ids: Iterable[str]) -> None:
         super().__init__(worker.settings)
         self.store = cast(Store, _WithoutMessages(self.store))
         self._worker = worker
-        self._unfinished: dict[str, None] = {}
+        self._unfinished = dict.fromkeys(job_ids)
         self._submitted = threading.Event()
         worker.start()
         threading.Thread(target=self._serve, name="private-worker", daemon=True).start()
