@@ -3,7 +3,6 @@
 import itertools
 import json
 
-from passdown import formats
 from passdown.handoff.local import facts_only_handoff
 
 _ids = itertools.count()
@@ -39,7 +38,7 @@ def busywork(rounds, topic="module"):
 
 
 def hand_off(messages, **options):
-    return facts_only_handoff(formats.read(messages), **options)
+    return facts_only_handoff(messages, **options)
 
 
 def section(document, heading):

@@ -1,19 +1,23 @@
 """A handoff made on the spot, with no queue and no model."""
 
+from typing import Any
+
+from passdown import formats
 from passdown.handoff.budget import DEFAULT_BUDGET
 from passdown.handoff.compose import compose
 from passdown.handoff.ledger import build_ledger
 from passdown.handoff.redaction import redact_session
 from passdown.handoff.result import Handoff, coverage
-from passdown.messages import Session
 
 
 def facts_only_handoff(
-    session: Session,
+    messages: Any,
     *,
     budget: int = DEFAULT_BUDGET,
     goal: str | None = None,
     notice: str = "it was built without a worker",
 ) -> Handoff:
+    """`messages` is a session in any supported format."""
+    session = formats.read(messages)
     ledger = build_ledger(redact_session(session), goal)
     return compose(ledger, budget=budget, covers=coverage(session), notice=notice)
