@@ -40,7 +40,9 @@ def peers(messages: list[Entry]) -> Any:
 def speed(size: int) -> Figure:
     """Neither side keeps anything from one call to the next."""
     messages = generated_messages(size, size)
-    mine, theirs = (1_000 * best_seconds(partial(method, messages), 9) for method in (ours, peers))
+    # Taking turns exposes both to the same noise.
+    runs = [[best_seconds(partial(method, messages), 3) for method in (ours, peers)] for _ in range(7)]
+    mine, theirs = (1_000 * min(times) for times in zip(*runs, strict=True))
     name = f"Trim {size:,} messages, dictionaries in and out"
     return Figure(name, mine, theirs, "ms", "2× the peer", peer_name=PEER)
 

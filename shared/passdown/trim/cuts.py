@@ -15,15 +15,15 @@ def safe_cuts(messages: Sequence[Message]) -> list[int]:
     waiting_from = _last_round_start(messages)
     round_ends = [0] * end
     for pair in pair_calls(messages):
-        if pair.result_at is not None:
-            round_ends[pair.call_at] = max(round_ends[pair.call_at], pair.result_at)
-        elif pair.call_at >= waiting_from:
-            round_ends[pair.call_at] = end
+        round_end = pair.result_at or (end if pair.call_at >= waiting_from else 0)
+        if round_end > round_ends[pair.call_at]:
+            round_ends[pair.call_at] = round_end
 
     cuts = [0]
     open_until = 0
     for at, round_end in enumerate(round_ends, 1):
-        open_until = max(open_until, round_end)
+        if round_end > open_until:
+            open_until = round_end
         if at > open_until and (at == end or not _continues(messages[at - 1], messages[at])):
             cuts.append(at)
     return cuts

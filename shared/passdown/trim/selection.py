@@ -164,6 +164,6 @@ class Selection:
         opens_as_user = self._outline[after].opens_as_user
         if before is None:
             return [] if opens_as_user else [_OPENING]
-        if self._outline.are_neighbours(before, after) or self._outline[before].ends_as_user != opens_as_user:
+        if self._outline[before].ends_as_user != opens_as_user or self._outline.are_neighbours(before, after):
             return []
         return [_ASSISTANT_GAP if opens_as_user else _USER_GAP]

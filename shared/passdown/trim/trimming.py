@@ -167,7 +167,8 @@ def _target(to: str | None, own: str) -> tuple[str, tuple[str, ...]]:
 
 def _unpaired(messages: list[Message]) -> int:
     """Calls at the very end are not among them: their results may yet come."""
-    settled = messages[: safe_cuts(messages)[-1]]
-    pairs = pair_calls(settled)
-    answered = sum(pair.result is not None for pair in pairs)
-    return len(pairs) + sum(len(message.results) for message in settled) - 2 * answered
+    pairs = pair_calls(messages)
+    unanswered = [pair.call_at for pair in pairs if pair.result is None]
+    orphans = sum([len(message.results) for message in messages]) - (len(pairs) - len(unanswered))
+    settled = safe_cuts(messages)[-1] if unanswered else 0
+    return orphans + sum(at < settled for at in unanswered)
