@@ -30,8 +30,8 @@ class Origin(StrEnum):
     """An earlier Passdown document, at the head of the session."""
 
 
-class _Record(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
-    pass
+class _Record(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
+    """Frozen records form no cycles, so the garbage collector need not visit them."""
 
 
 class Text(_Record, frozen=True, tag="text"):
