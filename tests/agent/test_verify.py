@@ -3,10 +3,11 @@ import pytest
 from passdown import formats
 from passdown.handoff.ledger import build_ledger
 from passdown.handoff.narrative import HEADINGS
+from passdown_worker.agent.evidence import Evidence
 from passdown_worker.agent.verify import verify
 from tests.support.chats import assistant, call, hand_off, section, user
 from tests.support.model_server import NARRATIVE, error
-from tests.support.narrating import WORK, WRITTEN, narrate, sent, with_line
+from tests.support.narrating import WORK, WRITTEN, has_tool_round, narrate, sent, with_line
 
 SESSION = [
     *WORK,
@@ -18,7 +19,7 @@ SESSION = [
 
 
 def checked(reply, messages=SESSION, goal=""):
-    return verify(reply, build_ledger(formats.read(messages)), goal, 1_000)
+    return verify(Evidence(build_ledger(formats.read(messages)), goal), reply, 1_000)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def checked(reply, messages=SESSION, goal=""):
         "A 32-bit 1500ms SHA256 in UTF-8, 24/7, 1000000 rows.",
         'The user said "never touch the ledger schema" (#1).',
         "The user said “Fix the rounding … invoice totals.”",
-        'The user wrote: "Don\'t rename anything, please".',
+        'The user wrote: "Don\'t rename anything please".',
         "用户说「不要删除测试文件」，已读取src/billing/totals.py文件（#2）。",
         'The test printed "expected 2.50".',
         'Asked the user "Shall I switch to Decimal?" (#6).',
@@ -142,6 +143,7 @@ def test_an_unusable_reply_is_asked_for_again_with_the_transcript(server):
     server.script.append("I read it. What now?")
     assert WRITTEN in narrate(server).handoff.document
     assert "could not be used" in sent(server.requests[1]) and "Never touch" in sent(server.requests[1])
+    assert list(map(has_tool_round, server.requests)) == [True, False]
 
 
 def test_a_reply_that_stays_too_long_is_cut_to_the_budget(server):

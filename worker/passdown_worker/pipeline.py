@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from passdown.errors import ModelError
@@ -15,6 +16,7 @@ from passdown.handoff.result import Handoff, coverage
 from passdown.jobs.models import FailureLog, JobOptions, Report
 from passdown.messages import Session
 from passdown_worker.agent.condense import condense
+from passdown_worker.agent.evidence import Evidence
 from passdown_worker.agent.failure import failure_log
 from passdown_worker.agent.journal import Journal
 from passdown_worker.agent.model import Model
@@ -83,13 +85,8 @@ def _narrate(
 ) -> _Told:
     """Ask the model and verify each reply. If it fails for good, the handoff is degraded."""
     goal = redact(options.goal or "")
-    narrator = Narrator(
-        model,
-        journal,
-        lambda reply, size: verify(reply, ledger, goal, size),
-        narrative_share(options.budget),
-        goal,
-    )
+    check = partial(verify, Evidence(ledger, goal))
+    narrator = Narrator(model, journal, check, narrative_share(options.budget), goal)
     try:
         note = narrator.narrate(transcript)
     except ModelError as error:

@@ -12,7 +12,7 @@ from passdown.errors import InputError, ModelError, SettingError
 from passdown.handoff.budget import DEFAULT_BUDGET
 from passdown.handoff.redaction import redact_value
 from passdown.handoff.result import Handoff
-from passdown.jobs.models import FailureLog, JobOptions
+from passdown.jobs.models import FailureLog, checked_options
 from passdown.settings import load
 from passdown_worker.agent.run import RateLimits, RetryLater
 from passdown_worker.agent.settings import ModelSettings
@@ -59,7 +59,7 @@ class MigrationAgent:
     def migrate(self, messages: Any, *, budget: int = DEFAULT_BUDGET, goal: str | None = None) -> Handoff:
         """If the model fails for good, this writes a failure log and raises `ModelError`."""
         session, run = formats.read(messages), LocalRun()
-        options = JobOptions(budget=budget, goal=goal)
+        options = checked_options({"budget": budget, "goal": goal})
         outcome: Outcome | None = None
         while outcome is None:
             try:

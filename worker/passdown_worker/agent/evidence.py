@@ -9,7 +9,7 @@ from passdown.handoff import layout
 from passdown.handoff.ledger import Ledger
 from passdown.messages import Media, Message, Origin, Text, ToolResult
 
-_UNSEEN = str.maketrans("’‘“”", "''\"\"", "`*\\")
+_UNSEEN = str.maketrans(",", " ", "`*\\'\"’‘“”")
 _PATH_TAIL = re.compile(r"[\w./~@+-]*\Z")
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from passdown.errors import ModelError
 from passdown.tokens import count_text, first_tokens
@@ -62,7 +63,7 @@ class Narrator:
         if profile != known:
             self._model.remember(profile)
         dropped = note.dropped_lines + sum(part.dropped_lines for part in journal.notes)
-        return msgspec.structs.replace(note, dropped_lines=dropped)
+        return replace(note, dropped_lines=dropped)
 
     def _write_part(self, task: Task, profile: Profile) -> None:
         self._journal.save(self._write(task, profile))
@@ -71,7 +72,9 @@ class Narrator:
         verdict = self._ask(task, profile)
         if not verdict.narrative:
             again = prompts.AGAIN.format(problems=first_tokens(verdict.problems[0], 50))
-            verdict = self._ask(task._replace(instruction=f"{task.instruction}\n{again}"), profile)
+            # The tool round may be what confused the model, or may never have reached it.
+            plainest = replace(profile, shape="single-message")
+            verdict = self._ask(task._replace(instruction=f"{task.instruction}\n{again}"), plainest)
             if not verdict.narrative:
                 raise ModelError(f"the model's reply was unusable twice: {'; '.join(verdict.problems[:3])}")
         elif verdict.problems and task.is_last:

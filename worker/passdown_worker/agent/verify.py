@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from passdown.handoff.ledger import Ledger
 from passdown.handoff.markdown import code
 from passdown.handoff.narrative import HEADINGS, Narrative
 from passdown.handoff.redaction import redact
@@ -26,7 +25,7 @@ class Verdict(msgspec.Struct, frozen=True):
     """Every line, false or not."""
 
 
-def verify(reply: str, ledger: Ledger, goal: str, tokens: int) -> Verdict:
+def verify(evidence: Evidence, reply: str, tokens: int) -> Verdict:
     """`tokens` is the size that was asked for."""
     if len(reply) > _LONGEST_REPLY:
         return Verdict({}, [f"it is {len(reply)} characters long"])
@@ -36,7 +35,6 @@ def verify(reply: str, ledger: Ledger, goal: str, tokens: int) -> Verdict:
         lacking = "the headings" if not sections else ", ".join(f'"## {heading}"' for heading in missing)
         return Verdict({}, [f"it lacks {lacking}, and begins {code(reply, 80)}"])
 
-    evidence = Evidence(ledger, goal)
     false = {line: list(_false_references(line, evidence)) for lines in sections.values() for line in lines}
     problems = list(dict.fromkeys(problem for found in false.values() for problem in found))
     dropped = sum(bool(false[line]) for lines in sections.values() for line in lines)
