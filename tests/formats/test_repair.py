@@ -183,3 +183,22 @@ def test_gemini_replies_before_a_call_join_its_turn():
         "contents"
     ]
     assert [len(turn["parts"]) for turn in contents] == [1, 3, 1]
+
+
+@pytest.mark.parametrize("target", REQUESTS)
+def test_a_repeated_id_answered_again_after_a_later_round(target):
+    chat = [user("Go."), asks("a", "a"), answers("a"), asks("a", name="ls"), answers("a"), answers("a")]
+    convert(chat, target)
+    convert([user("Go."), asks("a"), user("Again."), *chat[3:]], target)
+
+
+def test_a_repeated_id_within_one_round_pairs_in_order():
+    chat = [user("Go."), asks("a"), asks("a", name="ls"), answers("a", "read"), answers("a", "ls")]
+    pairs = pair_calls(formats.read(convert(chat, "responses")).messages)
+    assert [(pair.call.name, pair.result.text) for pair in pairs] == [("read", "read"), ("ls", "ls")]
+
+
+def test_results_paired_by_their_place_stay_paired_when_they_are_regrouped():
+    chat = [user("Go."), asks("", "b", "a"), answers("a", "3"), answers("a", "1"), answers("", "2")]
+    pairs = pair_calls(formats.read(convert(chat, "bedrock")).messages)
+    assert [pair.result.text for pair in pairs] == ["1", "2", "3"]

@@ -23,18 +23,18 @@ def pair_calls(messages: Sequence[Message]) -> list[Pair]:
     """
     pairs: list[Pair] = []
     by_id: dict[str, Pair] = {}
-    round_start, round_at = 0, -1
+    round_start, opened_at, round_at = 0, 0, -1
     in_order: _InOrder | None = None
     for at, message in enumerate(messages):
         if message.role == "assistant":
             if round_at != at - 1:
-                round_start = len(pairs)
+                round_start, opened_at = len(pairs), at
             round_at, in_order = at, None
             for part in message.parts:
                 if type(part) is ToolCall:
                     pairs.append(Pair(part, at))
                     twin = by_id.get(part.id)
-                    if part.id and (twin is None or twin.call_at != at):
+                    if part.id and (twin is None or twin.call_at < opened_at):
                         by_id[part.id] = pairs[-1]
             continue
         for part in message.parts:

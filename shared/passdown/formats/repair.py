@@ -42,7 +42,6 @@ def _turns(side: list[Message], format: str, writer: Writer) -> list[Message]:
 
 
 def without_void_reasoning(messages: list[Message], as_read: Sequence[Message]) -> list[Message]:
-    """The same list if there is none."""
     intact = 0
     for message, original in zip(messages, as_read, strict=False):
         if message.parts is not original.parts:

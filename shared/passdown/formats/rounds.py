@@ -91,7 +91,14 @@ class _Rounds:
             result = ToolResult(pair.call.id, (Text(notes.INTERRUPTED),), pair.call.name, is_error=True)
             return Message("tool", (result,), agent_id=asking.agent_id)
         carrier = self._messages[pair.result_at]
-        return carrier if len(carrier.parts) == 1 else Message("tool", (pair.result,), pinned=carrier.pinned)
+        if pair.result.call_id != pair.call.id:
+            # It was paired by its place, which is about to change.
+            result = replace(pair.result, call_id=pair.call.id, name=pair.call.name)
+        elif len(carrier.parts) == 1:
+            return carrier
+        else:
+            result = pair.result
+        return Message("tool", (result,), pinned=carrier.pinned)
 
     def _remainder(self, at: int) -> Message | None:
         """A message without the results that went to their rounds, and with its strays as text."""

@@ -35,7 +35,7 @@ def write(session: Session, format: str) -> dict[str, Any]:
 
     messages = list(session.messages)
     if writer.has_provider or session.format != format:
-        messages = job.arranged(job.sendable(messages))
+        messages = job.sendable(messages)
     body, messages = job.place_system(own_body, messages)
     if not own_body or not writer.has_provider:
         tools = tuple(replace(tool, name=legal_name(tool.name, writer)) for tool in session.tools)
@@ -91,18 +91,15 @@ class _Writing:
         return cls(format, found.writer, reading, in_use)
 
     def repaired(self, messages: Sequence[Message]) -> list[Message]:
-        return self.arranged(self._carried(messages)) if self.writer.has_provider else list(messages)
+        if not self.writer.has_provider:
+            return list(messages)
+        return self._without_void_reasoning(self._in_order(self._carried(messages)))
 
     def sendable(self, messages: list[Message]) -> list[Message]:
         kept = self._carried([message for message in messages if not message.hidden])
         if self.writer.write_system:
             kept = system_apart(kept)
-        return with_legal_calls(kept, self.format, self.writer)
-
-    def arranged(self, messages: list[Message]) -> list[Message]:
-        arranged = self._in_order(messages)
-        valid = without_void_reasoning(arranged, self.reading.messages)
-        return arranged if valid is arranged else self._in_order(valid)
+        return self._without_void_reasoning(with_legal_calls(self._in_order(kept), self.format, self.writer))
 
     def place_system(
         self, body: Mapping[str, Any], messages: list[Message]
@@ -167,6 +164,11 @@ class _Writing:
             if fitted.parts:
                 kept.append(message if self.in_use and fitted.parts == message.parts else fitted)
         return kept
+
+    def _without_void_reasoning(self, messages: list[Message]) -> list[Message]:
+        valid = without_void_reasoning(messages, self.reading.messages)
+        # A reply that held nothing else is gone, and its neighbours may now have to merge.
+        return valid if len(valid) == len(messages) else self._in_order(valid)
 
     def _in_order(self, messages: list[Message]) -> list[Message]:
         answers = []

@@ -122,7 +122,10 @@ def _is_valid(item: Item) -> bool:
 def _are_blocks(content: Any, role: str) -> bool:
     refused = (None,) if role == "user" else (None, "image_url", "input_audio", "file")
     is_list = isinstance(content, list) and bool(content)
-    return is_list and all(isinstance(block, dict) and block.get("type") not in refused for block in content)
+    return is_list and all(
+        isinstance(block, dict) and block.get("type") not in refused and block.get("text") != ""
+        for block in content
+    )
 
 
 def _is_valid_call(call: Item) -> bool:
