@@ -1,7 +1,9 @@
 import json
+import socket
 
 import pytest
 
+from passdown_worker.api.server import listen
 from tests.support.commands import ApiServer
 from tests.support.redis_server import RedisServer
 from tests.support.workers import WorkerProcess, wait_until
@@ -47,3 +49,10 @@ def test_a_hang_up_ends_a_wait_and_a_shutdown_answers_the_rest():
             server.stop()
             assert json.load(stays.getresponse())["state"] == "queued"
         assert "Traceback" not in server.log()
+
+
+def test_small_replies_are_not_held_back():
+    with listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -54,6 +54,20 @@ def test_a_live_worker_is_used_with_its_own_model(cli):
     assert "Ship the refund fix" in json.dumps(model.requests)
 
 
+def test_it_takes_over_when_the_only_worker_dies(held_model):
+    with (
+        WorkerProcess(**held_model.environment) as worker,
+        subprocess.Popen([*PASSDOWN, "migrate", EXAMPLE, "--json"], stdout=subprocess.PIPE) as command,
+    ):
+        try:
+            wait_until(lambda: held_model.waiting)
+            worker.kill()
+            job = json.loads(command.communicate(timeout=90)[0])
+        finally:
+            command.kill()
+    assert (command.returncode, job["state"], job["facts_only"]) == (0, "succeeded", True)
+
+
 def test_a_terminal_is_shown_progress_and_stdout_gets_only_the_document(held_model):
     screen, terminal = pty.openpty()
     environment = os.environ | held_model.environment | {"TERM": "xterm", "COLUMNS": "200"}

@@ -1,11 +1,11 @@
 """The fleet's figures as Prometheus metrics. They come from the store, so every API server gives the same."""
 
+import math
 from collections.abc import Iterator
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from passdown.jobs.models import Fleet, Totals
 
@@ -58,6 +58,9 @@ def _latency(totals: Totals) -> Metric:
     return HistogramMetricFamily(
         "passdown_handoff_seconds",
         "The time from submit to handoff.",
-        buckets=[(floatToGoString(bound), count) for bound, count in totals.latency_buckets.items()],
+        buckets=[
+            ("+Inf" if math.isinf(bound) else str(bound), count)
+            for bound, count in totals.latency_buckets.items()
+        ],
         sum_value=totals.latency_seconds,
     )

@@ -50,7 +50,7 @@ def run_server(host: str, port: int) -> None:
     given = load(ApiSettings).api_token
     token = given.get_secret_value() if given else saved_token(settings.home)
     _allow_many_connections()
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         configure_logging()
         structlog.get_logger().info(
             "serving",
@@ -66,11 +66,16 @@ async def _serve(settings: Settings, token: str, listener: socket.socket) -> Non
         await _Server(Service(client), token).serve([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise PassdownError(f"cannot listen on {host} port {port}: {error.strerror}") from error
+    # asyncio sets this only on sockets of its own making. Without it each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _allow_many_connections() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -14,10 +14,12 @@ from passdown_worker.cli import options as opt
 from passdown_worker.cli.jobs import connect, view_of
 from passdown_worker.cli.output import ExitCode, print_json, print_request, print_text, report, say, worst
 from passdown_worker.cli.sessions import read_session
+from passdown_worker.cli.stand_in import StandIn
 from passdown_worker.cli.waiting import wait_for
 
 if TYPE_CHECKING:
-    from passdown.jobs.client import Client, Job
+    from passdown.jobs.client import Client
+    from passdown.jobs.job import Job
     from passdown.jobs.models import JobOptions, JobStatus
 
 _NO_WORKER = "no worker is alive (start one with `passdown worker`)"
@@ -39,12 +41,13 @@ def migrate(
     If no worker is alive, a private one runs for as long as the command does.
     """
     batch = _Batch(files, source, _options(budget, goal, facts_only, session_id, urgent))
-    with connect() as client, _with_a_worker(client) as served:
-        submitted = list(batch.submit(served))
+    with connect() as client, closing(StandIn(client)) as stand_in:
+        submitted = list(batch.submit(stand_in.served_client()))
+        job_ids = [job.id for _, job in submitted]
         for number, (file, job) in enumerate(submitted, 1):
             label = f"{file} ({number} of {len(submitted)})" if batch.several else file
             try:
-                status = wait_for(job, label)
+                status = wait_for(job, label, each_tick=lambda: stand_in.take_over_if_alone(job_ids))
                 if batch.several and not as_json:
                     say(f"{file}: job {status.id}")
                 batch.codes.append(_print_outcome(client, status, to, as_json, batch.tag(file)))
@@ -140,14 +143,6 @@ def _options(
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg']}") from None
-
-
-def _with_a_worker(client: Client) -> AbstractContextManager[Client]:
-    if client.fleet().workers:
-        return nullcontext(client)
-    from passdown_worker.queue import private_worker
-
-    return private_worker(client)
 
 
 def _print_outcome(

@@ -22,6 +22,8 @@ def read_session(file: str, format: str | None) -> Session:
 
     if file != "-":
         return load(file, format)
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
     try:
         return parse(sys.stdin.buffer.read(MAX_BYTES + 1), format)
     except InputError as error:

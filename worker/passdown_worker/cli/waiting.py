@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING
 from passdown_worker.cli.output import one_line
 
 if TYPE_CHECKING:
-    from passdown.jobs.client import Job
+    from passdown.jobs.job import Job
     from passdown.jobs.models import JobStatus
 
 _TICK_SECONDS = 1.0
 
 
-def wait_for(job: Job, label: str, seconds: float = math.inf) -> JobStatus:
+def wait_for(
+    job: Job, label: str, seconds: float = math.inf, each_tick: Callable[[], None] = lambda: None
+) -> JobStatus:
     """The job's final status, or its latest once `seconds` have passed."""
     deadline = time.monotonic() + seconds
     status = job.wait(min(_TICK_SECONDS, seconds))
@@ -26,6 +28,7 @@ def wait_for(job: Job, label: str, seconds: float = math.inf) -> JobStatus:
         return status
     with _spinner() as show:
         while not status.state.is_final and (left := deadline - time.monotonic()) > 0:
+            each_tick()
             show(f"{label}: {status.state}" + (f" ({status.error})" if status.error else ""))
             status = job.wait(min(_TICK_SECONDS, left))
     return status
