@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_CODE = re.compile(r"(`+)(.+?)\1")
+_CODE = re.compile(r"(?<!`)(`++)(.+?)\1")
 _CITATION = re.compile(
     r"(?<![A-Za-z0-9_/&#])(g\d{1,6})?#(?!0\d)(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])"
 )
@@ -92,7 +92,7 @@ def quotations(line: str) -> Iterator[Quotation]:
     outside = ""
     for found in _QUOTATION.finditer(prose):
         outside = outside or _masked(_QUOTATION, prose)
-        before = _SENTENCE_END.split(outside[: found.start()])[-1]
+        before = _SENTENCE_END.split(outside[max(found.start() - 120, 0) : found.start()])[-1]
         after = _SENTENCE_END.split(outside[found.end() : found.end() + 40])[0]
         start, end = found.span(found.lastindex or 0)
         is_users = line.startswith(">") or speaks_for_the_user(before) or speaks_for_the_user(after)
