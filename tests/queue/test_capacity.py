@@ -15,7 +15,7 @@ def start(capacity, size):
     slot = Slot()
     capacity.arrive()
     capacity.reserve(slot, size)
-    capacity.prepared(slot)
+    capacity.rest(slot)
     return slot
 
 

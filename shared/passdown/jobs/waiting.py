@@ -66,6 +66,9 @@ class Wait:
 
     def look(self, wake: Callable[[], object]) -> float | None:
         """The most seconds to sleep before the next look, or None when the wait is over."""
+        # With an unfinished job in hand, watching first saves a read.
+        if self._seen.record and not self._seen.record.state.is_final:
+            self._watch(wake)
         try:
             self._read()
         except StoreError as error:
@@ -73,15 +76,16 @@ class Wait:
         left = self._deadline - time.monotonic()
         if self.record.state.is_final or left <= 0:
             return None
-        if self._watched != self._job_id:
+        # Unwatched, the job may end unnoticed, so the next look comes at once.
+        return min(left, _RECHECK_SECONDS) if self._watched == self._job_id else 0
+
+    def _watch(self, wake: Callable[[], object]) -> None:
+        if self._watched != self._job_id and time.monotonic() < self._deadline:
             self._watched = self._job_id
             self._watches.enter_context(self._store.watch(layout.job(self._job_id), wake))
             # A cancelled task closes its wait while a look may still be running in a thread.
             if self._over.is_set():
                 self.close()
-            # The job may have ended before the watch began.
-            return 0
-        return min(left, _RECHECK_SECONDS)
 
     def _read(self) -> None:
         while True:

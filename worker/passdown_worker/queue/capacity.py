@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from passdown_worker.agent.run import Abandoned
 
-# Preparing a job is all computation. More at once would only contend for the interpreter, take
-# work that an idle worker could do, and starve the thread that renews the lease.
-_PREPARING_AT_ONCE = 3
+# Of jobs being prepared, and again of jobs being finished. More would only contend for the
+# interpreter, take work that an idle worker could do, and starve the thread that renews the lease.
+_COMPUTING_AT_ONCE = 3
 
 
 @dataclass(eq=False)
 class Slot:
     size: int = 0
     preparing: bool = True
+    finishing: bool = False
 
 
 class Capacity:
@@ -24,6 +25,7 @@ class Capacity:
         self._free_jobs = self._jobs = jobs
         self._free_size = size
         self._preparing = 0
+        self._finishing = threading.Semaphore(_COMPUTING_AT_ONCE)
         self._line: deque[Slot] = deque()
         self._changed = threading.Condition()
 
@@ -57,18 +59,26 @@ class Capacity:
             self._free_size -= size
             slot.size = size
 
-    def prepared(self, slot: Slot) -> None:
-        """From here the job mostly waits."""
+    def resume(self, slot: Slot) -> None:
+        """Wait for a share of the processor, since hundreds of replies can come at once."""
+        if not slot.finishing:
+            self._finishing.acquire()
+            slot.finishing = True
+
+    def rest(self, slot: Slot) -> None:
+        """From here the job only waits."""
         with self._changed:
+            if slot.finishing:
+                self._finishing.release()
             self._preparing -= slot.preparing
-            slot.preparing = False
+            slot.preparing = slot.finishing = False
             self._changed.notify_all()
 
     def leave(self, slot: Slot) -> None:
         with self._changed:
             self._free_jobs += 1
             self._free_size += slot.size
-            self.prepared(slot)
+            self.rest(slot)
 
     def close(self) -> None:
         with self._changed:
@@ -77,4 +87,4 @@ class Capacity:
 
     def _has_room(self) -> bool:
         is_full = self._free_jobs <= 0 or self._free_size <= 0
-        return not is_full and not self._line and self._preparing < _PREPARING_AT_ONCE
+        return not is_full and not self._line and self._preparing < _COMPUTING_AT_ONCE

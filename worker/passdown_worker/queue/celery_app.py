@@ -22,6 +22,7 @@ from passdown.jobs.stores.envelope import TASK
 from passdown.settings import load
 from passdown_worker.logs import configure_logging
 from passdown_worker.queue import transports
+from passdown_worker.queue.open_files import allow_many_connections
 from passdown_worker.queue.settings import WorkerSettings
 from passdown_worker.queue.worker import Worker
 
@@ -96,6 +97,7 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         configure_logging()
         # Celery's warning is about pickle, which is refused here.
         warnings.simplefilter("ignore", SecurityWarning)
+        allow_many_connections()
         settings = load(WorkerSettings)
         app.worker = Worker(settings.model_copy(update={"concurrency": concurrency or settings.concurrency}))
         app.worker.start()

@@ -104,6 +104,7 @@ class Keeper:
         for turn in turns:
             if turn.seconds_left() < -_OVERRUN_SECONDS:
                 hung = TimeoutError(f"the job hung past its deadline of {worker.settings.job_deadline:g} s")
+                worker.capacity.rest(turn.slot)
                 with suppress(Abandoned):
                     turn.check()
                     worker.fail(turn, failure_log(hung, None), lifecycle.NO_SESSION)

@@ -15,6 +15,7 @@ from passdown.jobs.stores.protocol import Change, Store
 from passdown.jobs.transaction import Transaction
 from passdown.settings import load
 from passdown_worker.logs import configure_logging
+from passdown_worker.queue.open_files import allow_many_connections
 from passdown_worker.queue.settings import WorkerSettings
 from passdown_worker.queue.worker import Worker
 
@@ -22,9 +23,10 @@ _POLL_SECONDS = 0.2
 
 
 @contextmanager
-def private_worker(client: Client, job_ids: Iterable[str] = ()) -> Iterator[Client]:
+def private_worker(client: Client, *job_ids: str) -> Iterator[Client]:
     """A client whose jobs, and `job_ids`, run in this process. Any unfinished at the end stay queued."""
-    configure_logging(logging.CRITICAL)
+    configure_logging(logging.ERROR)
+    allow_many_connections()
     settings = load(WorkerSettings).model_copy(update=dict(client.settings))
     with _ServedClient(Worker(settings, private=True), job_ids) as served:
         yield served

@@ -93,8 +93,11 @@ class Turn:
     def admit(self, tokens: int, limits: RateLimits, patience: float) -> float:
         wait = self._persist(lambda tx: throttle.admit(tx, tokens, limits, patience, self._urgent))
         self._held_back = wait > patience
-        self._worker.capacity.prepared(self.slot)
+        self._worker.capacity.rest(self.slot)
         return wait
+
+    def resume(self) -> None:
+        self._worker.capacity.resume(self.slot)
 
     def pause(self, seconds: float) -> None:
         self._persist(lambda tx: throttle.pause(tx, seconds))

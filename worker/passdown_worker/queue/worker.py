@@ -78,9 +78,8 @@ class Worker:
 
     def fail(self, turn: Turn, failure: FailureLog, kept: lifecycle.Remains) -> None:
         with self._files(turn, None, failure):
-            turn.fail(failure, kept)
-        # The cause may quote the session, so it is left to the failure log.
-        log.error("job ended", job=turn.job_id, state="failed")
+            ended = turn.fail(failure, kept)
+        _log_ending(ended)
 
     def _take(self, turn: Turn, record: Record) -> None:
         self.capacity.reserve(turn.slot, suspects.weight(record, self.capacity.size))
@@ -99,7 +98,7 @@ class Worker:
             self.fail(turn, failure_log(error, session), lifecycle.redact_remains(session))
 
     def _publish(self, turn: Turn, record: Record, session: Session, outcome: Outcome) -> None:
-        handoff, failure, report = outcome.handoff, outcome.failure, outcome.report
+        handoff, failure = outcome.handoff, outcome.failure
         if record.covers:
             handoff = replace(handoff, covers=Coverage(*record.covers))
         blobs: dict[Blob, bytes | None] = {Blob.HANDOFF: pack(encode(handoff))}
@@ -108,7 +107,7 @@ class Worker:
         kept = lifecycle.remains(session, outcome.redacted_session, handoff.covers)
         with self._files(turn, handoff.document, failure):
             ended = turn.finish(outcome, blobs, kept)
-        (log.warning if failure else log.info)("job ended", state=ended.state, **report.model_dump())
+        _log_ending(ended)
 
     @contextmanager
     def _files(self, turn: Turn, document: str | None, failure: FailureLog | None) -> Iterator[None]:
@@ -122,3 +121,12 @@ class Worker:
             with suppress(StoreError):
                 self.output.copy_from(self.store, turn.job_id)
             raise
+
+
+def _log_ending(record: Record) -> None:
+    facts = {"job": record.id, "state": record.state, **(record.report or {})}
+    if record.error:
+        # The cause may quote the session, so it stays in the failure log.
+        log.warning("job ended", **facts, see=f"passdown failure {record.id}")
+    else:
+        log.info("job ended", **facts)

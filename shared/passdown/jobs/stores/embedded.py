@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from passdown.errors import StoreError
 from passdown.jobs.stores.mailbox import Mailbox
@@ -38,9 +39,9 @@ class EmbeddedStore:
         self._home = home
         self._timeout = timeout
         self._lock = threading.Lock()
-        # By process id: a connection must be neither used nor closed across a fork.
-        self._connections: dict[int, sqlite3.Connection] = {}
+        self._connection: sqlite3.Connection | None = None
         self._watchers = Watchers(self._listen)
+        _stores.add(self)
 
     def read(self, *keys: str) -> tuple[float, list[bytes | None]]:
         with self._database() as database:
@@ -87,8 +88,12 @@ class EmbeddedStore:
     def close(self) -> None:
         self._watchers.close()
         with self._lock:
-            if database := self._connections.pop(os.getpid(), None):
-                database.close()
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
 
     def _listen(self) -> None:
         """SQLite cannot notify another process, so one query looks at every watched key."""
@@ -110,9 +115,8 @@ class EmbeddedStore:
             raise StoreError(f"the store in {self._home} is busy")
         try:
             with self._errors():
-                if os.getpid() not in self._connections:
-                    self._connections[os.getpid()] = self._connect()
-                yield self._connections[os.getpid()]
+                self._connection = self._connection or self._connect()
+                yield self._connection
         finally:
             self._lock.release()
 
@@ -130,6 +134,29 @@ class EmbeddedStore:
             yield
         except (sqlite3.Error, OSError) as error:
             raise StoreError(f"cannot use the store in {self._home}: {error}") from None
+
+
+_stores: WeakSet[EmbeddedStore] = WeakSet()
+_held_for_fork: list[EmbeddedStore] = []
+_forking = threading.Lock()
+
+
+def _before_fork() -> None:
+    """A child that inherits an open database believes that it holds its parent's locks, and corrupts it."""
+    _forking.acquire()
+    for store in list(_stores):
+        store._lock.acquire()
+        _held_for_fork.append(store)
+        store._disconnect()
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _forking.release()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
 
 
 def _create(path: Path) -> None:
