@@ -36,4 +36,4 @@ class StandIn:
         if self._private is None and not self._client.fleet().workers:
             from passdown_worker.queue import private_worker
 
-            self._private = self._running.enter_context(private_worker(self._client, job_ids))
+            self._private = self._running.enter_context(private_worker(self._client, *job_ids))
