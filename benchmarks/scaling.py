@@ -2,10 +2,9 @@
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.report import Figure, main
+from benchmarks.report import Figure, best_seconds, main
 from tests.support.commands import EXAMPLE
 from tests.support.compose import Stack
 from tests.support.model_server import ModelProcess
@@ -25,8 +24,7 @@ def measure(sessions: Path | None) -> list[Figure]:
 
 
 def _seconds_to_drain(workers: int, model_url: str) -> float:
-    """From the first submit to the last handoff, with the workers already up."""
-    session = json.loads(EXAMPLE.read_text())
+    """From the first submit to the last handoff, with the workers already up and warm."""
     variables = {"PASSDOWN_MODEL": "slow", "OPENAI_BASE_URL": model_url}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -37,17 +35,18 @@ def _seconds_to_drain(workers: int, model_url: str) -> float:
         for _ in range(workers):
             stack.start("worker")
         wait_until(lambda: stack.logs().count("worker ready") == workers, "the workers")
+        _drain(stack, "warm-up", workers * _CONCURRENCY)
+        return best_seconds(lambda: _drain(stack, "backlog", _JOBS), repeats=1)
 
-        started = time.monotonic()
-        bodies = ({"messages": session, "session_id": f"session-{number}"} for number in range(_JOBS))
-        ids = {stack.http.post("/v1/jobs", json=body).raise_for_status().json()["id"] for body in bodies}
-        finished = [stack.http.get(f"/v1/jobs/{id}", params={"wait": 100}).json() for id in ids]
-        seconds = time.monotonic() - started
 
+def _drain(stack: Stack, name: str, jobs: int) -> None:
+    session = json.loads(EXAMPLE.read_text())
+    bodies = ({"messages": session, "session_id": f"{name}-{number}"} for number in range(jobs))
+    ids = {stack.http.post("/v1/jobs", json=body).raise_for_status().json()["id"] for body in bodies}
+    finished = [stack.http.get(f"/v1/jobs/{id}", params={"wait": 100}).json() for id in ids]
     written = sum(job["state"] == "succeeded" and not job["facts_only"] for job in finished)
-    if written != _JOBS:
-        raise SystemExit(f"only {written} of {_JOBS} jobs ended in a model-written handoff")
-    return seconds
+    if written != jobs:
+        raise SystemExit(f"only {written} of {jobs} jobs ended in a model-written handoff")
 
 
 if __name__ == "__main__":
