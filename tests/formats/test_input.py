@@ -41,7 +41,8 @@ def test_other_spellings_of_a_file_read_the_same(spelling):
 
 
 def test_a_last_line_torn_anywhere_is_left_out():
-    whole, last = json_lines(LOG[:-1]), json_lines([LOG[-1] | {"isMeta": False}]).strip()
+    whole, last = json_lines(LOG[:-1]), json_lines([LOG[-1] | {"isMeta": False, "n": -1.5e-9}]).strip()
+    last = last.replace(b"Merci", rb"\ud83d\ude00")
     for length in range(len(last)):
         assert said(formats.parse(whole + last[:length])) == said(formats.parse(whole))
 
@@ -67,6 +68,7 @@ def test_lone_surrogates_do_no_harm(target):
         (b"[]", "the session has no messages"),
         (b'{"name": "x"}', "not a session in any known format"),
         (b"[1, 2]", "not a session in any known format"),
+        (json_lines(LOG) + b'{"type": "mode",}', "line 7, column 1"),
         (b"hello", "line 1, column 1: not valid JSON"),
         (b'[\n{"role": "user", "content": "a"},\n{"role": ', "line 3, column 10: not valid JSON"),
         (b'\n[{"role": "user", "content": "caf\xe9"}]', "line 2: not UTF-8 text"),

@@ -173,3 +173,12 @@ def test_gemini_cli_lines_update_and_rewind_earlier_ones():
 def test_atif_reasoning_is_read_once():
     parts = [part for message in formats.read(LOGS["atif"]).messages for part in message.parts]
     assert parts.count(Reasoning("Look first.")) == 1
+
+
+def test_codex_items_that_the_api_would_refuse_leave_placeholders():
+    items = [codex("response_item", type="web_search_call"), codex("response_item", type="compaction")]
+    written = formats.write(formats.read([codex_says("user", "One."), *items]), "responses")["input"]
+    assert [item["content"] for item in written[1:]] == [
+        "[omitted: responses web_search_call block]",
+        "[omitted: responses compaction block]",
+    ]

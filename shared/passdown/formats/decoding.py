@@ -13,8 +13,8 @@ from passdown.errors import InputError, LimitError
 from passdown.formats.document import LIST_PATHS
 from passdown.formats.limits import MAX_MESSAGES, TOO_DEEP, check_count, check_size
 
-# The decoder reports a cut literal or escape at its start, at most this far from the end.
-_LONGEST_TOKEN = len(r"\ud83d\ude00")
+# The decoder reports a cut literal, number or escape at its start.
+_CUT_TOKEN = re.compile(r"[\w\\.+-]{0,12}\s*")
 _CONTENT = re.compile(r"\S")
 _decode_at = json.JSONDecoder().raw_decode
 
@@ -68,7 +68,7 @@ def _values(text: str) -> tuple[list[Any], list[int]]:
 
 def _is_torn(text: str, start: int, error: json.JSONDecodeError) -> bool:
     rest = text[start:].rstrip()
-    ran_out = error.msg.startswith("Unterminated") or error.pos >= start + len(rest) - _LONGEST_TOKEN
+    ran_out = error.msg.startswith("Unterminated") or bool(_CUT_TOKEN.fullmatch(text, error.pos))
     return ran_out and rest.startswith("{") and "\n" not in rest
 
 

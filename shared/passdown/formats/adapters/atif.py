@@ -36,6 +36,9 @@ def _read_step(step: Item) -> list[Message]:
         *blocks(step.get("message"), _read_block),
         *calls,
     ]
+    # One exporter fills the message of a step that only makes a call.
+    if calls and step.get("message") == f"Executed {calls[0].name} {calls[0].id}":
+        parts = [part for part in parts if not isinstance(part, Text)]
     failed = flag(value_at(step, ("extra", "tool_result_is_error")))
     results = [
         _read_result(result, bool(calls), failed)

@@ -126,9 +126,18 @@ def _write_item(part: Part) -> Item | None:
                     _write_block(item) for item in (Text("Error:"),) * bool(part.is_error) + part.content
                 ]
             return {"type": "function_call_output", "call_id": part.call_id, "output": output}
+        case Opaque() if not _stands_alone(part):
+            return {"role": "assistant", "content": notes.omitted_block(part).text}
         case Opaque():
             return dict(part.block)
     return None
+
+
+def _stands_alone(item: Opaque) -> bool:
+    """The server's own call needs the reasoning that led to it, and a compaction its content."""
+    if item.kind == "compaction":
+        return bool(item.block.get("encrypted_content"))
+    return not item.kind.endswith("_call")
 
 
 def _write_content(parts: list[Any], role: str) -> str | list[Item]:
