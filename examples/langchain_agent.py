@@ -1,5 +1,6 @@
-"""A LangChain agent that outlives its context window. Needs `pip install passdown[langchain] langchain-openai`.
+"""A LangChain agent that outlives its context window.
 
+Needs `pip install passdown[langchain] langchain-openai`.
 Start `passdown worker`, then: AGENT_MODEL=<model> python examples/langchain_agent.py
 OPENAI_BASE_URL and OPENAI_API_KEY choose the server.
 """

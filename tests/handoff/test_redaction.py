@@ -71,6 +71,10 @@ ASSIGNMENTS = [
     "<password>@</password>",
     "- name: DB_PASSWORD\n  value: @",
     "X-Api-Key: @",
+    "${DB_PASSWORD:-@}",
+    "password: >-\n  @",
+    "| password | @ |",
+    "The password for admin is @.",
     "deploy --password @ --force",
     "deploy --api-key=@",
     "postgres://app:@\0db.test:5432/app",
@@ -119,6 +123,9 @@ def test_a_named_value_goes_and_its_name_stays(template, secret):
         ("amqp://bo:@\0queue.test", "p@ss:" + "w0rd"),
         ("token = '@'", DIGEST),
         ("MAPS_KEY=@", TOKEN),
+        ("API_KEY_BILLING=@", DIGEST),
+        ("https://maps.test/a?key=@", TOKEN),
+        ("stripeKey: '@'", TOKEN),
         ("AWS_SECRET_ACCESS_KEY=@", noise(13) + "/" + noise(7) + "+" + noise(8) + "EXAMPLEKEY"),
         ("POSTGRES_PASSWORD=@", "sword" + "fish"),
         ("SMTP_PASSWORD=@", "!a(b;" + "c&d#9"),
@@ -152,7 +159,7 @@ def test_a_private_key_goes_even_when_cut_short(lines, joint):
     [
         f"commit {DIGEST}",
         f'{{"id": "{UUID}", "key": "{UUID}", "next_page_token": "{TOKEN}"}}',
-        f"CACHE_KEY={DIGEST}",
+        f"CACHE_KEY={DIGEST} SECRET_ID={UUID} key={DIGEST}",
         f"image@sha256:{noise(64, HEX)}",
         "git checkout sk-learn-upgrade-for-the-pipeline && cat task-runner-configuration-2024.md",
         "password = get_password(user)",
@@ -248,3 +255,10 @@ def test_only_messages_with_secrets_are_replaced():
     assert redacted.messages[0] is session.messages[0]
     assert redact_session(redacted) is redacted
     assert formats.write(redacted, "openai")["messages"][1]["content"] == MARK
+
+
+def test_the_deepest_nesting_allowed_is_walked():
+    value = KEYS["aws"]
+    for _ in range(200):
+        value = {"inner": value}
+    assert MARK in json.dumps(redact_value(value))

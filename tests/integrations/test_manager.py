@@ -233,7 +233,9 @@ def test_tool_schemas_count():
         assert not manager.wait(0)
 
 
-@pytest.mark.parametrize("options", [{"context_window": 200}, {"start_at": 0.95}, {"budget": 10}])
+@pytest.mark.parametrize(
+    "options", [{"context_window": 200}, {"start_at": 0.95}, {"budget": 10}, {"session_id": ""}]
+)
 def test_a_bad_option_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         SessionManager(**{"context_window": WINDOW, **options})

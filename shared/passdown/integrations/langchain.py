@@ -75,7 +75,8 @@ class PassdownMiddleware(AgentMiddleware[Any, Any, Any]):
     def manager_of(self, messages: Sequence[AnyMessage]) -> SessionManager:
         key = _key(messages)
         with self._lock:
-            manager = self._managers[key] = self._managers.pop(key, None) or self._new_manager()
+            manager = self._managers.pop(key) if key in self._managers else self._new_manager()
+            self._managers[key] = manager
             if len(self._managers) > _MOST_CONVERSATIONS:
                 del self._managers[next(iter(self._managers))]
         return manager

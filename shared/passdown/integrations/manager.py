@@ -17,7 +17,7 @@ from passdown.integrations.memory import Memory
 from passdown.integrations.policy import Policy
 from passdown.integrations.usage import input_tokens
 from passdown.jobs.client import Client
-from passdown.jobs.models import JobOptions
+from passdown.jobs.models import checked_options
 from passdown.tokens import count_text
 from passdown.trim.overflow import is_overflow
 
@@ -60,7 +60,7 @@ class SessionManager:
     ) -> None:
         self._policy = Policy(context_window, start_at, limit_at, budget)
         self._policy.check()
-        self._options = JobOptions(goal=goal, session_id=session_id, facts_only=facts_only)
+        self._options = checked_options({"goal": goal, "session_id": session_id, "facts_only": facts_only})
         self._client = client or Client()
         self._on_swap = on_swap
         self._gauge = Gauge()

@@ -8,7 +8,8 @@ from passdown.handoff.redaction.names import CANDIDATE, Kind, holds_secret, kind
 from passdown.handoff.redaction.values import QUOTE, is_literal, is_random, is_secret_word
 
 _SEPARATORS = (
-    rf"{QUOTE}(?:\]|\*\*)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|[:=]|：))(?:\*\* )?[ \t]*",
+    r": [>|]-?(?:\n|\\n) +",  # YAML's value on the next line
+    rf"{QUOTE}(?:\]|\*\*)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|:-|[:=]|：))(?:\*\* )?[ \t]*",
     rf"{QUOTE},?(?:\s|\\n)+{QUOTE}value{QUOTE}[:=] *",  # a name and a value as two fields
     r">",
     r"(?:是|は)(?:：|:)? ?",
@@ -17,7 +18,7 @@ HEADS = (
     rf"({CANDIDATE})({'|'.join(_SEPARATORS)})",
     r"(--[\w-]*(?:password|passphrase|secret|token|key))( +)",
     # White space separates too many ordinary words, so there the value must hold a digit.
-    rf"""({CANDIDATE})(\\*["'], ?| +(?:is:? +|to +)?){QUOTE}[^\s"'`\d]{{0,24}}\d""",
+    rf"""({CANDIDATE})(\\*["'], ?|[ \t]+(?:(?:for \S+ )?is:? +|to +|\| +)?){QUOTE}[^\s"'`\d]{{0,24}}\d""",
 )
 """RE2 patterns whose two groups are a name and what leads from it to its value."""
 

@@ -8,12 +8,13 @@ from passdown.handoff.redaction.values import is_literal, is_random, words
 
 _CJK_NAMES = ("密码", "密碼", "密钥", "パスワード")
 CANDIDATE = (
+    r"\w*(?:PASSWORD|SECRET|TOKEN|API_KEY)(?:_[A-Z0-9]+)+|"
     r"[\w-]*(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|auth|credentials?|sig|signature)"
-    rf"(?:_?\d+|(?i:[_-](?:base|data|value|prod|live|b64|base64|hex)))?|{'|'.join(_CJK_NAMES)}"
+    rf"(?:_?\d+|(?i:[_-](?:base|data|value|prod|live|b64|base64|hex|string))|String)?|{'|'.join(_CJK_NAMES)}"
 )
 """An RE2 pattern for every name that `kind_of` might accept."""
 
-_SUFFIX = re.compile(r"(?: (?:\d+|base|data|value|prod|live|b|hex))+$")
+_SUFFIX = re.compile(r"(?: (?:\d+|base|data|value|prod|live|b|hex|string))+$")
 _PUBLIC = re.compile(
     r"\b(?:page|next|continuation|sync|cancel|idempotency|cache|primary|foreign|partition|sort|public|gpg)"
     r" (?:token|key)$"
@@ -26,6 +27,10 @@ _CREDENTIAL = re.compile(
     r"|client) ?key|(?:api|access|auth|refresh|bearer|session|private|bot|id|security) ?token)$"
 )
 _AMBIGUOUS = re.compile(r"(?:token|\b(?:auth|credentials?|sig|(?:amz|goog) signature|pass|pwd))$")
+_QUALIFIED = re.compile(
+    r"(?:PASSWORD|SECRET|TOKEN|API_KEY)_(?!\w*(?:ID|NAME|FILE|PATH|URL|ENDPOINT|ARN|SHA)$)"
+)
+_MIXED_CASE = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+=-]{24,}")
 _CONSTANT = re.compile(r"[A-Z]+[0-9]*(?:_[A-Z]+[0-9]*)+")
 _IDENTIFIER = re.compile(r"[A-Za-z_./-]+")
 
@@ -36,6 +41,8 @@ class Kind(Enum):
     CREDENTIAL = auto()
     AMBIGUOUS = auto()
     """Often no secret, so its value must look generated."""
+    KEY = auto()
+    """Usually no secret, so its value must look generated and be no hash, UUID or path."""
 
 
 def holds_secret(name: str, value: str) -> bool:
@@ -48,6 +55,8 @@ def holds_secret(name: str, value: str) -> bool:
         return kind is Kind.PASSWORD and len(value) <= 100 and not is_label
     if _repeats(name, value):
         return False
+    if kind is Kind.KEY:
+        return bool(_MIXED_CASE.fullmatch(value)) and is_random(value)
     if kind is Kind.AMBIGUOUS:
         return len(value) >= 12 and is_random(value)
     return value.isascii() or any(map(str.isdigit, value))
@@ -63,9 +72,9 @@ def kind_of(name: str) -> Kind | None:
         return Kind.PASSWORD
     if _CREDENTIAL.search(phrase) or (name.isupper() and phrase.endswith((" token", " pass"))):
         return Kind.CREDENTIAL
-    if _AMBIGUOUS.search(phrase) or (name.isupper() and phrase.endswith(" key")):
+    if _AMBIGUOUS.search(phrase) or _QUALIFIED.search(name) or (name.isupper() and phrase.endswith(" key")):
         return Kind.AMBIGUOUS
-    return None
+    return Kind.KEY if phrase.endswith("key") else None
 
 
 def _repeats(name: str, value: str) -> bool:

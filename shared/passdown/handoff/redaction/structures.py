@@ -74,16 +74,16 @@ class _Walk:
         self._find = find
         self.found: dict[bytes, None] = {}
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: Any, name: object = None) -> Any:
         if isinstance(value, str):
-            return self._text(value)
+            return self._named(value, name) if isinstance(name, str) else self._text(value)
         if type(value) in _FIELDS:
             return self._record(value)
         if isinstance(value, dict):
             return self._object(value)
         if isinstance(value, list | tuple):
             flags = (item if isinstance(item, str) and item[:2] == "--" else None for item in (None, *value))
-            items = list(map(self._named, flags, value))
+            items = list(map(self.value, value, flags))
             return value if all(map(operator.is_, items, value)) else type(value)(items)
         return value
 
@@ -110,15 +110,12 @@ class _Walk:
 
     def _object(self, fields: dict[Any, Any]) -> dict[Any, Any]:
         label = fields.get("name") or fields.get("key")
-        redacted = {
-            self.value(key): self._named(label if key == "value" else key, value)
-            for key, value in fields.items()
-        }
+        redacted = {}
+        for key, value in fields.items():
+            redacted[self.value(key)] = self.value(value, label if key == "value" and label else key)
         return fields if redacted == fields else redacted
 
-    def _named(self, name: object, value: Any) -> Any:
-        if not (isinstance(name, str) and isinstance(value, str)):
-            return self.value(value)
+    def _named(self, value: str, name: str) -> str:
         if holds_secret(name, value):
             self._note(value.encode(errors="surrogatepass"))
             return MARK
