@@ -69,12 +69,6 @@ def write_like(session: Session, original: Any) -> Any:
     return tuple(items) if isinstance(original, tuple) else items
 
 
-def repaired(session: Session, messages: Sequence[Message]) -> list[Message]:
-    """What `write_like` would make of these messages in `session`'s format. Sound ones stay themselves."""
-    format = session.format if isinstance(adapter(session.format), ListFormat) else "openai"
-    return _Writing.of(session, format, in_use=True).repaired(messages)
-
-
 @dataclass(slots=True)
 class _Writing:
     format: str
