@@ -46,10 +46,8 @@ def compose(
         ledger, job_id, None if narrative else notice or "no model wrote a narrative", degraded
     )
     draft = Draft(opening, ledger.root, budget - MESSAGE_OVERHEAD)
-    _fill(draft, kept, ledger, _narrative_entries(narrative or {}), _lookup_entries(ledger, job_id), budget)
+    counted = _fill(draft, kept, ledger, _narrative_entries(narrative or {}), job_id, budget)
 
-    counted = [*ledger.requests, *ledger.rules, *ledger.other_asks, *ledger.written, *ledger.read]
-    counted += [*ledger.errors, *ledger.commands, *ledger.lookups]
     # Pieces counted apart can differ from their sum, so the cap is checked on the whole.
     while (tokens := kept.tokens_with(document := draft.render(counted))) > budget:
         if not (draft.drop_last() or kept.drop_last()):
@@ -70,50 +68,57 @@ def compose(
 
 
 def _fill(
-    draft: Draft, kept: Kept, ledger: Ledger, told: list[Entry], lookup: list[Entry], budget: int
-) -> None:
-    """The order of what matters. Each line may spend up to its share; what one leaves, later ones get."""
+    draft: Draft, kept: Kept, ledger: Ledger, told: list[Entry], job_id: str | None, budget: int
+) -> list[Entry]:
+    """The order of what matters. Each line may spend up to its share; what one leaves, later ones get.
+
+    Returns the entries whose absence the reader is told of.
+    """
 
     def share(percent: int) -> int:
         return budget * percent // 100
 
-    context = [] if told else ledger.context
-    asks = [*ledger.requests, *ledger.rules, *ledger.other_asks]
+    requests, rules, other_asks = ledger.asks()
+    written, read, found = ledger.files()
+    errors, commands, lookups = ledger.calls()
+    plan, reply, context = ledger.plan(), ledger.reply(), [] if told else ledger.context()
+    asks = [*requests, *rules, *other_asks]
 
-    draft.take(ledger.requests, share(50))
-    draft.take([*ledger.pick_up, *lookup], share(30))
-    draft.take(ledger.rules, share(45))
+    draft.take(requests, share(50))
+    draft.take([*ledger.pick_up(), *_lookup_entries(ledger, job_id)], share(30))
+    draft.take(rules, share(45))
     draft.take(told, narrative_share(budget) + len(told))
-    draft.take(ledger.written, share(20))
+    draft.take(written, share(20))
     draft.room -= kept.take_pinned(min(draft.room, share(30)))
-    draft.take([*ledger.reply, *ledger.plan], share(12))
-    draft.take(ledger.errors, share(5))
+    draft.take([*reply, *plan], share(12))
+    draft.take(errors, share(5))
 
     for_names = min(share(28), draft.room // 3)
     draft.room -= for_names
     draft.take(asks, share(55))
-    draft.grow(ledger.requests, share(20))
-    draft.take(ledger.commands, share(8))
+    draft.grow(requests, share(20))
+    draft.take(commands, share(8))
     draft.room -= kept.take_newest(min(draft.room, share(12)))
-    draft.take(ledger.read, share(6))
-    draft.grow([*ledger.plan, *ledger.reply], share(8))
+    draft.take(read, share(6))
+    draft.grow([*plan, *reply], share(8))
     draft.take(context, share(10))
     draft.room += for_names
-    draft.take(draft.without_repeats(ledger.names, kept.text), share(19))
-    draft.take(draft.without_repeats(ledger.found, kept.text), share(10))
+    draft.take(draft.without_repeats(ledger.names(), kept.text), share(19))
+    draft.take(draft.without_repeats(found, kept.text), share(10))
 
     draft.take(asks, budget)
     draft.grow(asks, share(30))
-    draft.take(ledger.errors, share(10))
-    draft.take(ledger.commands, share(15))
-    draft.take([*ledger.written, *ledger.read], budget)
-    draft.take(ledger.lookups, share(8))
+    draft.take(errors, share(10))
+    draft.take(commands, share(15))
+    draft.take([*written, *read], budget)
+    draft.take(lookups, share(8))
     draft.take(context, share(20))
     draft.room -= kept.take_newest(draft.room)
-    draft.take(draft.without_repeats(ledger.found, kept.text), share(20))
-    calls = [*ledger.errors, *ledger.commands, *ledger.lookups]
+    draft.take(draft.without_repeats(found, kept.text), share(20))
+    calls = [*errors, *commands, *lookups]
     draft.take(calls, budget)
-    draft.grow([*ledger.reply, *ledger.plan, *context, *asks, *calls], budget)
+    draft.grow([*reply, *plan, *context, *asks, *calls], budget)
+    return [*asks, *written, *read, *calls]
 
 
 def _opening(ledger: Ledger, job_id: str | None, notice: str | None, degraded: bool) -> str:

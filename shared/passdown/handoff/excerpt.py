@@ -2,49 +2,67 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
 
-from passdown.tokens import count_text, count_texts, first_tokens
+from passdown.tokens import count_text, first_tokens
 
 GAP = "[…]"
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\d\.) +|(?<=[。！？])|\n\s*")
+_SENTENCE_END = re.compile(r"[.!?\n。！？](?:(?<=\n)\s*|(?<=[。！？])|(?<!\d\.) +)")
 _MOST_CHARACTERS_A_TOKEN = 12
 _GAP_TOKENS = 3
 
 
-def excerpt(text: str, tokens: int, matters: Callable[[str], bool] | None = None) -> str:
-    """Both ends of `text` around a marked gap, and the sentences between them that matter."""
-    reach = tokens * _MOST_CHARACTERS_A_TOKEN
-    if len(text) <= reach and count_text(text) <= tokens:
-        return text
-    if matters is None and len(text) > 2 * reach:
-        text = f"{text[:reach]}\n{text[-reach:]}"
-    sentences = _sentences(text)
-    costs = count_texts([sentence[:reach] for sentence in sentences])
-    last = len(sentences) - 1
-    if not last or costs[0] + costs[last] > tokens - _GAP_TOKENS:
-        return _both_ends(text, tokens)
+class Excerpts:
+    """Of one text, at any size. Sentences are found and weighed once, and only as needed."""
 
-    chosen = {0, last}
-    room = tokens - _GAP_TOKENS - costs[0] - costs[last]
-    for at in range(1, last) if matters else ():
-        if costs[at] + _GAP_TOKENS <= room and matters and matters(sentences[at]):
-            chosen.add(at)
-            room -= costs[at] + _GAP_TOKENS
-    for direction, kept_back in ((range(1, last), room // 3), (range(last - 1, 0, -1), 0)):
-        for at in direction:
-            if at not in chosen and costs[at] > room - kept_back:
-                break
-            room -= 0 if at in chosen else costs[at]
-            chosen.add(at)
-    return _joined(sentences, chosen)
+    def __init__(self, text: str, matters: Callable[[str], bool] | None = None) -> None:
+        self._text = text
+        self._matters = matters
+        self._costs: dict[int, int] = {}
 
+    def of_size(self, tokens: int) -> str:
+        """Both ends around a marked gap, and the sentences between them that matter."""
+        if len(self._text) <= tokens * _MOST_CHARACTERS_A_TOKEN and self._tokens <= tokens:
+            return self._text
+        last = len(self._sentences) - 1
+        room = tokens - _GAP_TOKENS - self._cost(0) - self._cost(last)
+        if not last or room < 0:
+            return _both_ends(self._text, tokens)
 
-def _sentences(text: str) -> list[str]:
-    """Each with the white space that follows it."""
-    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
-    pieces = (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
-    return [piece for piece in pieces if piece]
+        chosen = {0, last}
+        for at in self._mattering:
+            if self._cost(at) + _GAP_TOKENS <= room:
+                chosen.add(at)
+                room -= self._cost(at) + _GAP_TOKENS
+        for direction, kept_back in ((range(1, last), room // 3), (range(last - 1, 0, -1), 0)):
+            for at in (at for at in direction if at not in chosen):
+                if self._cost(at) > room - kept_back:
+                    break
+                room -= self._cost(at)
+                chosen.add(at)
+        return _joined(self._sentences, chosen)
+
+    def _cost(self, at: int) -> int:
+        if at not in self._costs:
+            self._costs[at] = count_text(self._sentences[at])
+        return self._costs[at]
+
+    @cached_property
+    def _tokens(self) -> int:
+        return count_text(self._text)
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        """Each with the white space that follows it."""
+        ends = [0, *(found.end() for found in _SENTENCE_END.finditer(self._text)), len(self._text)]
+        return [self._text[start:end] for start, end in pairwise(ends) if start < end]
+
+    @cached_property
+    def _mattering(self) -> list[int]:
+        matters = self._matters
+        return [at for at, text in enumerate(self._sentences[1:-1], 1) if matters(text)] if matters else []
 
 
 def _joined(sentences: list[str], chosen: set[int]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from passdown.handoff import layout
-from passdown.handoff.excerpt import excerpt
+from passdown.handoff.excerpt import Excerpts
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
 from passdown.handoff.ledger.rules import reads_like_a_rule, rule_likeness, words
@@ -71,8 +71,10 @@ def _worth(asks: list[Ask]) -> list[float]:
 
 
 def _entry(ask: Ask, position: int) -> Entry:
+    excerpts = Excerpts(ask.text, reads_like_a_rule)
+
     def written(tokens: int) -> str:
-        return quotation(ask.citation + _NOTED * ask.noted, excerpt(ask.text, tokens, reads_like_a_rule))
+        return quotation(ask.citation + _NOTED * ask.noted, excerpts.of_size(tokens))
 
     return Entry(layout.ASKED, written(WHOLE_TOKENS), position, resize=written)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from passdown.handoff import layout
-from passdown.handoff.excerpt import excerpt
+from passdown.handoff.excerpt import Excerpts
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
 from passdown.handoff.ledger import plan
@@ -16,8 +16,10 @@ _TELLS_SOMETHING = 120
 
 
 def prose_entry(section: str, label: str, text: str, position: float, tokens: int = 80) -> Entry:
+    excerpts = Excerpts(text)
+
     def written(tokens: int) -> str:
-        return f"- {label}:\n{block(excerpt(text, tokens))}"
+        return f"- {label}:\n{block(excerpts.of_size(tokens))}"
 
     return Entry(section, written(tokens), position, resize=written)
 

@@ -40,7 +40,7 @@ def mentions(
     """`subjects` are the files that steps read or wrote."""
     recent = steps[: -_STEPS_READ - 1 : -1]
     for age, step in enumerate(recent):
-        source, reach = _source(step, subjects.get(step)), _CHARACTERS_READ // (1 + age // 4)
+        source, reach = _source(step, subjects.get(step)), _reach(age)
         values = [_flat(value) for value in step.arguments.values()]
         yield Mention(age, source, " ".join(v for v in values if len(v) <= _LONGEST_ARGUMENT), _IN_CALL)
         yield Mention(
@@ -56,7 +56,7 @@ def mentions(
             age += 1
         for part in () if message.hidden or message.role == "system" else message.parts:
             if isinstance(part, Text) and part.origin in (Origin.AUTHOR, Origin.SUMMARY):
-                yield Mention(age, "The conversation", part.text[:_CHARACTERS_READ], _IN_PROSE)
+                yield Mention(age, "The conversation", _ends(part.text, _reach(age)), _IN_PROSE)
     for item in earlier.items(layout.NAMES) if earlier else ():
         if found := _CARRIED.match(item):
             yield Mention(len(steps), found[1], found[2], _IN_OUTPUT)
@@ -66,6 +66,11 @@ def _source(step: Step, path: str | None) -> str:
     if path:
         return code(posixpath.basename(path.rstrip("/")) or path, 60)
     return "Commands and their output" if step.command else code(step.tool, 60)
+
+
+def _reach(age: int) -> int:
+    """Less of an older text is read, which bounds the work however long the session."""
+    return _CHARACTERS_READ // (1 + age // 4)
 
 
 def _ends(text: str, characters: int) -> str:

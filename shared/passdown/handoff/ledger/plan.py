@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from passdown.handoff import layout
-from passdown.handoff.excerpt import excerpt
+from passdown.handoff.excerpt import Excerpts
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
 from passdown.handoff.ledger.outcomes import Outcome
@@ -52,8 +52,10 @@ def plan_entries(
         carried = earlier.items(layout.PLAN) if earlier else []
         return [Entry(layout.PLAN, item, 1e9) for item in carried if item.startswith(TITLE)]
 
+    excerpts = Excerpts(text, matters=lambda line: line.startswith("[ ]"))
+
     def written(tokens: int) -> str:
-        return f"{TITLE} (#{number}):\n{block(excerpt(text, tokens, lambda line: line.startswith('[ ]')))}"
+        return f"{TITLE} (#{number}):\n{block(excerpts.of_size(tokens))}"
 
     return [Entry(layout.PLAN, written(100), 1e9, resize=written)]
 
