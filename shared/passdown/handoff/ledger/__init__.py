@@ -2,21 +2,19 @@
 
 from functools import cached_property
 
-from passdown.handoff.generations import EarlierHandoff, find_earlier_handoff
+from passdown.handoff.generations import find_earlier_handoff
 from passdown.handoff.layout import Entry
-from passdown.handoff.ledger import shell
 from passdown.handoff.ledger.asks import Ask, ask_entries, find_asks
 from passdown.handoff.ledger.commands import command_entries
 from passdown.handoff.ledger.context import briefing_entries, context_entries
-from passdown.handoff.ledger.files import Touch, edited_paths, file_entries, shared_root, touches
+from passdown.handoff.ledger.files import file_entries, shared_root
 from passdown.handoff.ledger.found import found_entries
 from passdown.handoff.ledger.mentions import mentions
 from passdown.handoff.ledger.names import name_entries
-from passdown.handoff.ledger.outcomes import Outcome
 from passdown.handoff.ledger.pick_up import last_reply_number, pick_up_entries, reply_entries
-from passdown.handoff.ledger.plan import is_planning, plan_entries
+from passdown.handoff.ledger.plan import plan_entries
 from passdown.handoff.ledger.rules import words
-from passdown.handoff.ledger.steps import Kind, Step, find_steps
+from passdown.handoff.ledger.steps import find_steps
 from passdown.handoff.ledger.work import Work
 from passdown.handoff.redaction import redact
 from passdown.messages import Session
