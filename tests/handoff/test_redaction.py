@@ -123,6 +123,8 @@ def test_a_named_value_goes_and_its_name_stays(template, secret):
         ("amqp://bo:@\0queue.test", "p@ss:" + "w0rd"),
         ("token = '@'", DIGEST),
         ("MAPS_KEY=@", TOKEN),
+        ("DB_PASSWORD=@", "Example" + "2024!"),
+        ("postgres://app:@\0db.test", "todo-app" + "-pw"),
         ("API_KEY_BILLING=@", DIGEST),
         ("https://maps.test/a?key=@", TOKEN),
         ("stripeKey: '@'", TOKEN),

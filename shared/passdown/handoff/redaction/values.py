@@ -14,7 +14,10 @@ _REFERENCE = re.compile(
     r"|%[sdvq]$|%\(|%\w+%$|~?\.{0,2}/(?:[a-z._-]+|Users)(?:/|$)|[A-Z]:\\|[a-z][a-z0-9+]*://|arn:"
 )
 _MASKED = re.compile(r"[\w-]{0,16}(?:\*{3}|\.{3}|…|•{3})|(?:[\w-]{0,12}[_-])?[xX]{3,}(?:[_-][xX]+)*$|\W*$")
-_PLACEHOLDER_WORDS = frozenset(("your", "here", "example", "placeholder", "dummy", "redacted", "todo"))
+_PLACEHOLDER = re.compile(
+    r"your(?:[_-][a-z]{1,12})+|(?:(?:your|here|example|placeholder|dummy|redacted|todo|api|key|token)[_-]?)+",
+    re.IGNORECASE,
+)
 _KEYWORD = re.compile(
     r"true|false|null|none|nil|undefined|yes|no|on|off|str|string|bytes|bool|boolean|int|number|any|unknown"
     r"|text|object|required|optional|empty|missing|invalid|hidden|unset|read|write|inherit|include|omit"
@@ -40,9 +43,9 @@ def is_random(value: str) -> bool:
 
 def is_literal(value: str) -> bool:
     """Whether it is a value at all, and not a variable, a path, a mask or a placeholder."""
-    if MARK in value or _REFERENCE.match(value) or _MASKED.match(value) or _KEYWORD.fullmatch(value):
+    if MARK in value or _REFERENCE.match(value) or _MASKED.match(value):
         return False
-    return is_random(value) or _PLACEHOLDER_WORDS.isdisjoint(words(value))
+    return not (_KEYWORD.fullmatch(value) or _PLACEHOLDER.fullmatch(value))
 
 
 def is_secret_word(value: str) -> bool:
