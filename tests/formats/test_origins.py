@@ -24,6 +24,7 @@ def last(*chat):
         ("[Request interrupted by user for tool use]", ""),
         ("# AGENTS.md instructions for /app\nUse tabs.", ""),
         ("<command-name>/clear</command-name>\n<command-args></command-args>", ""),
+        ("<command-message>init</command-message>\n<command-name>/init</command-name>", "/init"),
         (
             "<command-name>/review</command-name>\n<command-args>skip the docs</command-args>",
             "/review skip the docs",

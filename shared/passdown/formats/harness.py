@@ -112,9 +112,9 @@ def _before_trailing_blocks(text: str, start: int) -> int:
 
 
 def _slash_command(text: str) -> list[Text]:
-    """What follows a slash command is the person's own."""
+    """A slash command is a request if it has arguments or stands for a prompt, unlike `/clear`."""
     arguments = text.partition("<command-args>")[2].partition("</command-args>")[0].strip()
-    is_command = text.lstrip().startswith("<command-")
-    if arguments and is_command and (command := _COMMAND.search(text)):
-        return [Text(f"{command[1]} {arguments}")]
+    is_request = text.lstrip().startswith("<command-" if arguments else "<command-message>")
+    if is_request and (command := _COMMAND.search(text)):
+        return [Text(f"{command[1]} {arguments}".rstrip())]
     return []
