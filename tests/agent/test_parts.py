@@ -92,7 +92,7 @@ def test_planning_ends_within_the_room_however_it_changes(runs, rooms):
     for turn in range(1_000):
         room = rooms[turn % len(rooms)]
         tasks = transcript.next_tasks(notes, room)
-        assert all(count_text(task.text) <= room for task in tasks)
+        assert all(count_text("\n".join(task.lines)) <= room for task in tasks)
         if tasks[0].is_last:
             break
         notes += [Note(task.start, task.end, narrative, 0) for task in tasks[::2]]

@@ -46,6 +46,9 @@ class LocalRun:
     def admit(self, tokens: int, limits: RateLimits, patience: float) -> float:
         return max(self._paused_until - time.monotonic(), 0.0)
 
+    def resume(self) -> None:
+        """No other job competes for the processor."""
+
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 

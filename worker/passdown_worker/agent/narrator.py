@@ -90,7 +90,7 @@ class Narrator:
         # The lines that passed are a good narrative already, whatever becomes of the repair.
         with suppress(ModelError, RetryLater, _Corrected):
             second = self._ask(
-                task._replace(text=draft, tokens=count_text(draft), instruction=instruction), profile
+                task._replace(lines=[draft], tokens=count_text(draft), instruction=instruction), profile
             )
             if second.narrative:
                 return second
@@ -98,7 +98,7 @@ class Narrator:
 
     def _ask(self, task: Task, profile: Profile) -> Verdict:
         instruction = task.instruction + self._steering(profile)
-        request = build_request(profile, task.text, task.tokens, instruction, self._tokens)
+        request = build_request(self._model.name, profile, task.lines, task.tokens, instruction, self._tokens)
         try:
             name = f"{task.start}-{task.end}-{len(task.instruction)}"
             text, cut_off = self._model.ask(request, name, self._journal)
@@ -106,6 +106,8 @@ class Narrator:
             if better := corrected(request, fault):
                 raise _Corrected(better) from fault
             raise
+        if task.is_last:
+            self._journal.run.resume()
         if cut_off:
             verdict = Verdict({}, [f"it was cut off at {request.output_limit} tokens"])
         else:

@@ -29,7 +29,7 @@ class Note(msgspec.Struct, frozen=True):
 class Task(NamedTuple):
     start: int
     end: int
-    text: str
+    lines: list[str]
     tokens: int
     instruction: str
     is_last: bool
@@ -46,7 +46,7 @@ class Transcript:
         """What can be asked now, all at once, in requests of at most `room` tokens."""
         tokens = sum(self._tokens) + len(self._tokens)
         if not notes and tokens <= room:
-            return [Task(0, self._length, "\n".join(self._entries), tokens, prompts.WHOLE, True)]
+            return [Task(0, self._length, self._entries, tokens, prompts.WHOLE, True)]
         notes = _outermost(notes)
         edges = [0, *(edge for note in notes for edge in (note.start, note.end)), self._length]
         gaps = [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
@@ -58,8 +58,8 @@ class Transcript:
 
     def _task(self, run: list["_Piece"], instruction: str) -> Task:
         start, end = run[0].start, run[-1].end
-        text, tokens = "\n".join(piece.text for piece in run), sum(piece.tokens + 1 for piece in run)
-        return Task(start, end, text, tokens, instruction, is_last=(start, end) == (0, self._length))
+        lines, tokens = [piece.text for piece in run], sum(piece.tokens + 1 for piece in run)
+        return Task(start, end, lines, tokens, instruction, is_last=(start, end) == (0, self._length))
 
     def _pieces(self, start: int, end: int, room: int) -> Iterator["_Piece"]:
         offset = 0

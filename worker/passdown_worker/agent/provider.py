@@ -59,14 +59,12 @@ class Provider:
 
     def complete(self, request: Request, timeout: float) -> Completion:
         """Send one request, once. Bytes go in and out, as the SDK's typed layer costs more than the call."""
-        limit = {request.profile.limit_field: request.output_limit}
-        body = msgspec.json.encode({"model": self._settings.model, "messages": request.messages, **limit})
         try:
             with self._client() as client:
                 response = client.post(
                     "/chat/completions",
                     cast_to=httpx2.Response,
-                    content=body,
+                    content=request.body,
                     options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))},
                 )
         except openai.APIStatusError as error:

@@ -2,7 +2,7 @@
 
 import secrets
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -44,10 +44,23 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 class Request(NamedTuple):
-    messages: list[dict[str, Any]]
+    body: bytes
+    """The only copy that is held while the model thinks, as a worker has hundreds waiting."""
     input_tokens: int
     output_limit: int
     profile: Profile
+
+    @classmethod
+    def of(
+        cls, model: str | None, messages: list[dict[str, Any]], tokens: int, limit: int, profile: Profile
+    ) -> Self:
+        body = msgspec.json.encode({"model": model, "messages": messages, profile.limit_field: limit})
+        # The encoder's own buffer is up to three times as large as what it holds.
+        return cls(bytes(memoryview(body)), tokens, limit, profile)
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return list(msgspec.json.decode(self.body)["messages"])
 
     @property
     def tokens(self) -> int:
@@ -59,14 +72,17 @@ def system_tokens() -> int:
     return count_text(prompts.SYSTEM)
 
 
-def build_request(profile: Profile, text: str, text_tokens: int, instruction: str, wanted: int) -> Request:
-    """A request that has the model read `text` as data, then follow `instruction`."""
-    tokens = profile.reply_tokens(wanted)
+def build_request(
+    model: str | None, profile: Profile, lines: list[str], text_tokens: int, instruction: str, wanted: int
+) -> Request:
+    """A request that has the model read `lines` as data, then follow `instruction`."""
+    text, tokens = "\n".join(lines), profile.reply_tokens(wanted)
     instruction += f"\nUse at most {tokens} tokens, about {tokens // 2} words."
     turns = (
         _tool_round(text, instruction) if profile.shape == "tool-round" else _one_message(text, instruction)
     )
-    return Request(
+    return Request.of(
+        model,
         [{"role": "system", "content": prompts.SYSTEM}, *turns],
         system_tokens() + text_tokens + count_text(instruction) + _FRAME,
         profile.output_limit(wanted),

@@ -35,6 +35,9 @@ class JobRun(Protocol):
         A request larger than a whole minute's tokens is counted as exactly that.
         """
 
+    def resume(self) -> None:
+        """Wait for a share of the processor. Called when the last reply has come, before it is verified."""
+
     def pause(self, seconds: float) -> None:
         """Hold back every worker's requests for at least this long."""
 
