@@ -24,8 +24,8 @@ class _Lease(msgspec.Struct):
 _decode_lease = msgspec.json.Decoder(_Lease).decode
 
 
-def renew_lease(tx: Transaction, worker: WorkerInfo) -> None:
-    lease = _Lease(tx.now + LEASE_SECONDS, worker.model_dump())
+def renew_lease(tx: Transaction, worker: WorkerInfo, extra_seconds: float = 0) -> None:
+    lease = _Lease(tx.now + LEASE_SECONDS + extra_seconds, worker.model_dump())
     tx.change.values[layout.worker(worker.id)] = msgspec.json.encode(lease)
     tx.change.scores[layout.LEASES, worker.id] = lease.ends_at
 

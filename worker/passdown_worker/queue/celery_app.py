@@ -20,6 +20,7 @@ from kombu import Connection, Queue
 from passdown.jobs import layout
 from passdown.jobs.stores.envelope import TASK
 from passdown.settings import load
+from passdown.tokens import count_text
 from passdown_worker.logs import configure_logging
 from passdown_worker.queue import transports
 from passdown_worker.queue.open_files import allow_many_connections
@@ -101,6 +102,7 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         settings = load(WorkerSettings)
         app.worker = Worker(settings.model_copy(update={"concurrency": concurrency or settings.concurrency}))
         app.worker.start()
+        count_text("Load the tokenizer now, so that no job waits for it.")
         fixed = {"app": app, "pool_cls": _Pool, "concurrency": app.worker.info.concurrency, "quiet": True}
         super().__init__(**options | fixed)
         signals.worker_shutting_down.connect(_stop_taking_jobs)

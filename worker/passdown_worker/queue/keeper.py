@@ -11,7 +11,7 @@ import structlog
 
 from passdown.errors import StoreError
 from passdown.jobs import layout, lifecycle
-from passdown.jobs.fleet import remove_lease, renew_lease
+from passdown.jobs.fleet import remove_lease
 from passdown.jobs.stores import open_store
 from passdown.jobs.transaction import Transaction, transact
 from passdown_worker.agent.run import Abandoned
@@ -78,7 +78,7 @@ class Keeper:
     def _renew(self) -> None:
         def step(tx: Transaction) -> float:
             tx.now = tx.store.read()[0]
-            renew_lease(tx, self._worker.info)
+            self._worker.renew_lease(tx)
             return tx.now
 
         with self._renewing:

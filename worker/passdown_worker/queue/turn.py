@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from passdown.errors import StoreError
 from passdown.jobs import lifecycle
-from passdown.jobs.fleet import count_handoff, renew_lease
+from passdown.jobs.fleet import count_handoff
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, State
 from passdown.jobs.record import Record, UnreadableError, pack, unpack
@@ -40,6 +40,7 @@ class Turn:
         self.job_id = job_id
         self.name = secrets.token_hex(8)
         self.slot = Slot()
+        self.size = 0
         self._worker = worker
         self._urgent = False
         self._spent_before = 0.0
@@ -59,7 +60,9 @@ class Turn:
             if self._worker.capacity.closed.is_set():
                 lifecycle.enqueue(tx, record, first=True)
                 return None
-            renew_lease(tx, self._worker.info)
+            self.size = record.size
+            # Sweeps find jobs through leases, and ours may have been removed while we were frozen.
+            self._worker.renew_lease(tx)
             return lifecycle.start(tx, record, self._worker.info.id, self.name)
 
         return self._persist(step)
@@ -135,6 +138,8 @@ class Turn:
         )
 
     def _end(self, tx: Transaction, record: Record, state: State, kept: lifecycle.Remains) -> Record:
+        # In a burst of replies, the keeper's thread may not get its turn in time.
+        self._worker.renew_lease(tx)
         return lifecycle.end(tx, record, state, kept, self._worker.settings.retention_days)
 
     def _seconds_spent(self) -> float:

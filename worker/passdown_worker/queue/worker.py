@@ -12,10 +12,12 @@ from msgspec.structs import replace
 from passdown.errors import StoreError
 from passdown.handoff.result import Coverage
 from passdown.jobs import lifecycle
+from passdown.jobs.fleet import renew_lease
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, JobOptions, WorkerInfo
 from passdown.jobs.record import Record, UnreadableError, pack, unpack_session
 from passdown.jobs.stores import open_store
+from passdown.jobs.transaction import Transaction
 from passdown.messages import Session, encode
 from passdown.settings import load
 from passdown_worker.agent.run import Abandoned, RetryLater
@@ -27,6 +29,8 @@ from passdown_worker.queue.keeper import Keeper
 from passdown_worker.queue.output import OutputFolder
 from passdown_worker.queue.settings import WorkerSettings
 from passdown_worker.queue.turn import Turn
+
+_BYTES_A_SECOND_OF_SLACK = 4 * 1024 * 1024
 
 log = structlog.get_logger()
 
@@ -75,6 +79,11 @@ class Worker:
         finally:
             del self.turns[turn.name]
             self.capacity.leave(turn.slot)
+
+    def renew_lease(self, tx: Transaction) -> None:
+        """Decoding a huge session holds the interpreter, and with it the next renewal, so it earns slack."""
+        largest = max((turn.size for turn in list(self.turns.values())), default=0)
+        renew_lease(tx, self.info, largest / _BYTES_A_SECOND_OF_SLACK)
 
     def fail(self, turn: Turn, failure: FailureLog, kept: lifecycle.Remains) -> None:
         with self._files(turn, None, failure):
