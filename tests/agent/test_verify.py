@@ -146,6 +146,12 @@ def test_an_unusable_reply_is_asked_for_again_with_the_transcript(server):
     assert list(map(has_tool_round, server.requests)) == [True, False]
 
 
+def test_two_unusable_replies_are_both_explained(server):
+    server.script += ["Sorry, no.", "## Done\n- All of it."]
+    cause = narrate(server).failure.error
+    assert "Sorry, no." in cause and "Still open" in cause
+
+
 def test_a_reply_that_stays_too_long_is_cut_to_the_budget(server):
     server.default = with_line(*(f"Step {n} went as planned, with nothing to add." for n in range(300)))
     handoff = narrate(server, budget=1_000).handoff

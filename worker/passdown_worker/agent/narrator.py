@@ -71,12 +71,13 @@ class Narrator:
     def _write(self, task: Task, profile: Profile) -> Note:
         verdict = self._ask(task, profile)
         if not verdict.narrative:
-            again = prompts.AGAIN.format(problems=first_tokens(verdict.problems[0], 50))
+            first = first_tokens(verdict.problems[0], 50)
+            again = prompts.AGAIN.format(problems=first)
             # The tool round may be what confused the model, or may never have reached it.
             plainest = replace(profile, shape="single-message")
             verdict = self._ask(task._replace(instruction=f"{task.instruction}\n{again}"), plainest)
             if not verdict.narrative:
-                raise ModelError(f"the model's reply was unusable twice: {'; '.join(verdict.problems[:3])}")
+                raise ModelError(f"the model's reply was unusable twice: {first}; then {verdict.problems[0]}")
         elif verdict.problems and task.is_last:
             verdict = self._repaired(verdict, task, profile)
         return Note(task.start, task.end, verdict.narrative, verdict.dropped_lines)
