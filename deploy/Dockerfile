@@ -9,7 +9,7 @@ RUN /opt/passdown/bin/pip install --no-cache-dir --requirement requirements/runt
 COPY LICENSE README.md pyproject.toml ./
 COPY shared/passdown shared/passdown
 COPY worker/passdown_worker worker/passdown_worker
-RUN /opt/passdown/bin/pip install --no-cache-dir --no-deps .
+RUN /opt/passdown/bin/pip install --no-cache-dir --no-deps . && /opt/passdown/bin/pip check
 
 FROM python:3.11-slim
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from passdown import formats
-from tests.support.commands import EXAMPLE, ROOT, passdown
+from tests.support.commands import EXAMPLE, PNG, ROOT, WITH_AN_IMAGE, passdown
 from tests.support.provider_rules import violations
 from tests.support.workers import wait_until
 
@@ -47,6 +47,11 @@ def test_any_format_is_taken_in_any_shape(api, session, shape):
     }
     job, _ = submit(api, wait=90, **fields[shape])
     assert job["messages"][0] == {"role": "system", "content": body["system"]}
+
+
+def test_a_kept_image_reaches_bedrock_as_base64(api):
+    _, path = submit(api, [*chat("First, the menu."), *WITH_AN_IMAGE], budget=20_000)
+    assert PNG in api.http.get(path, params={"wait": 90, "to": "bedrock"}).text
 
 
 def test_half_an_emoji_from_javascript_is_no_obstacle(api):

@@ -24,6 +24,7 @@ def test_a_job_moves_the_counters_by_what_it_cost(api):
         "jobs_finished_total succeeded": 1,
         "jobs_finished_total degraded": 0,
         "model_requests_total": 1,
+        "model_failures_total": 0,
         "model_input_tokens_total": report["input_tokens"],
         "model_output_tokens_total": report["output_tokens"],
         "handoff_seconds_count": 1,

@@ -58,6 +58,7 @@ def test_a_body_of_undeclared_length_is_refused_at_the_limit(idle_api):
         ({}, 422, "messages"),
         ({"messages": []}, 422, "no messages"),
         ({"messages": [*HELLO, {"role": "wizard", "content": "Hi."}]}, 422, "message 2"),
+        ({"messages": {"messages": HELLO}, "system": "Be brief."}, 422, "system"),
         ({"messages": HELLO, "format": "xml"}, 422, "xml"),
         ({"messages": HELLO, "budget": 1}, 422, "budget"),
         ({"messages": HELLO, "factsOnly": True}, 422, "factsOnly"),

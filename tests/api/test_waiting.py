@@ -46,7 +46,7 @@ def test_a_hang_up_ends_a_wait_and_a_shutdown_answers_the_rest():
             wait_until(lambda: watched() == 2)
             leaves.close()
             wait_until(lambda: watched() == 1)
-            server.stop()
+            assert server.stop() == 0
             assert json.load(stays.getresponse())["state"] == "queued"
         assert "Traceback" not in server.log()
 

@@ -5,7 +5,7 @@ import pytest
 from passdown import formats
 from passdown.formats.names import TARGETS
 from passdown.tokens import count_session
-from tests.support.commands import EXAMPLE, passdown
+from tests.support.commands import EXAMPLE, PNG, WITH_AN_IMAGE, passdown
 from tests.support.provider_rules import violations
 
 
@@ -29,6 +29,13 @@ def test_commands_chain_through_pipes_in_any_locale():
     assert texts == [message["content"] for message in session]
     assert len(back.stdout.splitlines()) == 1
     assert "\x1b" not in back.stdout
+
+
+@pytest.mark.parametrize("format", TARGETS)
+@pytest.mark.parametrize("command", ["convert", "trim"])
+def test_an_image_is_printed_as_base64_in_every_format(cli, command, format):
+    ran = cli(command, "-", "--to", format, input=json.dumps(WITH_AN_IMAGE).encode())
+    assert PNG in json.dumps(ran.json)
 
 
 def test_trim_fits_the_limit_and_reports_on_stderr(cli):

@@ -1,5 +1,6 @@
 """The `passdown` command as a real process."""
 
+import base64
 import http.client
 import os
 import resource
@@ -15,6 +16,10 @@ from tests.support.workers import WorkerProcess, wait_until
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/session.json"
 PASSDOWN = [sys.executable, "-m", "passdown_worker"]
+
+PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(range(200, 240))).decode()
+_IMAGE = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PNG}"}}
+WITH_AN_IMAGE = [{"role": "user", "content": [{"type": "text", "text": "What is this?"}, _IMAGE]}]
 
 
 def passdown(*arguments, input="", **variables):

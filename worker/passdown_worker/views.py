@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from msgspec import to_builtins
 from pydantic import BaseModel, Field
 
 from passdown.jobs.models import JobStatus, State
@@ -41,7 +42,8 @@ class JobView(JobStatus):
 def job_view(status: JobStatus, handoff: Handoff | None = None, to: str | None = None) -> JobView:
     if handoff is None:
         return JobView(**dict(status))
-    request = handoff.to_request(to or "openai")
+    # Bedrock's attachments are bytes, which this turns into base64.
+    request = to_builtins(handoff.to_request(to or "openai"))
     return JobView(
         **dict(status),
         document=handoff.document,

@@ -1,10 +1,10 @@
 """Runs the application under uvicorn."""
 
 import asyncio
-import resource
+import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import structlog
 import uvicorn
@@ -16,6 +16,7 @@ from passdown_worker.api.app import create_app
 from passdown_worker.api.service import Service
 from passdown_worker.api.settings import TOKEN_FILE, ApiSettings, saved_token
 from passdown_worker.logs import configure_logging
+from passdown_worker.queue.open_files import allow_many_connections
 
 # Python would allow only a few, and large submits could take them all.
 _STORE_THREADS = 32
@@ -49,8 +50,10 @@ def run_server(host: str, port: int) -> None:
     settings = load(Settings)
     given = load(ApiSettings).api_token
     token = given.get_secret_value() if given else saved_token(settings.home)
-    _allow_many_connections()
+    allow_many_connections()
     with listen(host, port) as listener:
+        # uvicorn raises the signal again once it has stopped, and an orderly stop is a success.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         configure_logging()
         structlog.get_logger().info(
             "serving",
@@ -76,11 +79,3 @@ def listen(host: str, port: int) -> socket.socket:
     # asyncio sets this only on sockets of its own making. Without it each reply waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _allow_many_connections() -> None:
-    """Each waiting client holds a socket, and the usual soft limit is 1,024."""
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    # macOS refuses an unlimited soft limit.
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

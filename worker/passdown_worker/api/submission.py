@@ -49,6 +49,8 @@ class Submission(JobOptions):
     def session(self) -> Session:
         beside = {name: value for name, value in [("system", self.system), ("tools", self.tools)] if value}
         if beside:
+            if not isinstance(self.messages, list):
+                raise InputError(f"{' and '.join(beside)} can only be given beside a list of messages")
             return formats.read({"messages": self.messages, **beside}, self.format)
         if isinstance(self.messages, str):
             return formats.parse(self.messages.encode(errors="replace"), self.format)

@@ -35,8 +35,10 @@ def print_json(value: object, *, indent: int | None = None) -> None:
 
 
 def print_request(request: object) -> None:
-    """Indented for a person, one line for a program."""
-    print_json(request, indent=2 if sys.stdout.isatty() else None)
+    """Indented for a person, one line for a program. Bytes become base64."""
+    from msgspec import to_builtins
+
+    print_json(to_builtins(request), indent=2 if sys.stdout.isatty() else None)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
