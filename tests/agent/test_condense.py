@@ -2,7 +2,7 @@ import json
 
 from benchmarks.sessions import generated_session
 from passdown import formats
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.tokens import count_session
 from passdown_worker.agent.condense import condense
 from tests.support.chats import assistant, busywork, call, hand_off, user
@@ -10,7 +10,7 @@ from tests.support.narrating import WORK, long_talk, narrate, sent
 
 
 def entries(messages):
-    return condense(build_ledger(formats.read(messages)))
+    return condense(Ledger(formats.read(messages)))
 
 
 def test_a_short_session_is_shown_whole_with_each_call_beside_its_result():

@@ -22,7 +22,7 @@ def test_a_job_reports_what_it_cost(server):
     assert not (outcome.handoff.facts_only or outcome.handoff.degraded)
     assert (report.model, report.attempts, report.input_tokens) == ("test-model", 1, server.input_tokens)
     assert report.output_tokens == len(NARRATIVE) // 4
-    assert list(report.seconds) == ["read", "ledger", "condense", "model", "compose"]
+    assert list(report.seconds) == ["ledger", "condense", "model", "compose"]
 
 
 def test_the_system_prompts_only_headings_are_those_required(server):

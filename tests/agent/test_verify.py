@@ -1,7 +1,7 @@
 import pytest
 
 from passdown import formats
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.narrative import HEADINGS
 from passdown_worker.agent.evidence import Evidence
 from passdown_worker.agent.verify import verify
@@ -19,7 +19,7 @@ SESSION = [
 
 
 def checked(reply, messages=SESSION, goal=""):
-    return verify(Evidence(build_ledger(formats.read(messages)), goal), reply, 1_000)
+    return verify(Evidence(Ledger(formats.read(messages), goal)), reply, 1_000)
 
 
 @pytest.mark.parametrize(

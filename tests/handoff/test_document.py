@@ -8,7 +8,7 @@ from passdown import formats
 from passdown.errors import BudgetError
 from passdown.handoff import layout
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.narrative import HEADINGS
 from passdown.handoff.result import coverage
 from passdown.messages import AgentHandoff, Message, Origin, Session, Text
@@ -167,7 +167,7 @@ def test_names_take_at_most_a_fifth_of_the_budget():
 
 def composed(messages, **options):
     session = formats.read(messages)
-    return compose(build_ledger(session), covers=coverage(session), **{"budget": 4000, **options})
+    return compose(Ledger(session), covers=coverage(session), **{"budget": 4000, **options})
 
 
 def test_the_models_lines_stand_under_their_headings_and_cannot_pass_for_quotations():

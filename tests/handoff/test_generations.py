@@ -4,7 +4,7 @@ from passdown import formats
 from passdown.handoff import layout
 from passdown.handoff.compose import compose
 from passdown.handoff.generations import find_earlier_handoff
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.result import coverage
 from tests.support.chats import assistant, busywork, call, hand_off, section, user
 
@@ -45,7 +45,7 @@ def routine_work(generation, requests):
 
 def with_job(messages, job_id, **options):
     session = formats.read(messages)
-    return compose(build_ledger(session), budget=4000, covers=coverage(session), job_id=job_id, **options)
+    return compose(Ledger(session), budget=4000, covers=coverage(session), job_id=job_id, **options)
 
 
 def test_rules_from_ten_generations_all_survive_whole():

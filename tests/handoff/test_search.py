@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from passdown import InputError, UnknownJobError, formats, search_tool
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.result import coverage
 from passdown.handoff.search import SEARCH_TOOL, search, show
 from tests.support.chats import assistant, busywork, call, user
@@ -21,9 +21,7 @@ def generations(count):
         session = sessions[f"job{n}"] = formats.read(
             [*head, user("Go on."), *call("look", f"clue_{n} is here")]
         )
-        handoff = compose(
-            build_ledger(session, None), budget=1_000, covers=coverage(session), job_id=f"job{n}"
-        )
+        handoff = compose(Ledger(session, None), budget=1_000, covers=coverage(session), job_id=f"job{n}")
         head = [user(handoff.document)]
     return sessions
 

@@ -29,7 +29,7 @@ def pipeline_for(server, **settings):
 
 
 def run_job(pipeline, messages=WORK, run=None, **options):
-    return pipeline.run(formats.read(messages), JobOptions(**options), run or LocalRun())
+    return pipeline.run(lambda: formats.read(messages), JobOptions(**options), run or LocalRun())
 
 
 def narrate(server, messages=WORK, run=None, **options):

@@ -1,22 +1,20 @@
 """One job, from session to handoff: read, ledger, condense, model, verify, compose."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 from passdown.errors import ModelError
 from passdown.handoff.budget import narrative_share
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import Ledger, build_ledger
 from passdown.handoff.narrative import Narrative
-from passdown.handoff.redaction import redact, redact_session
-from passdown.handoff.result import Handoff, coverage
+from passdown.handoff.redaction import redact
+from passdown.handoff.result import Handoff
 from passdown.jobs.models import FailureLog, JobOptions, Report
 from passdown.messages import Session
 from passdown_worker.agent.condense import condense
-from passdown_worker.agent.evidence import Evidence
+from passdown_worker.agent.dossier import Dossier
 from passdown_worker.agent.failure import failure_log
 from passdown_worker.agent.journal import Journal
 from passdown_worker.agent.model import Model
@@ -24,14 +22,15 @@ from passdown_worker.agent.narrator import Narrator
 from passdown_worker.agent.parts import Transcript
 from passdown_worker.agent.run import JobRun
 from passdown_worker.agent.settings import ModelSettings
-from passdown_worker.agent.verify import verify
+from passdown_worker.agent.verify import Verdict, verify
 
 __all__ = ["Outcome", "Pipeline", "failure_log"]
 
 
 class Outcome(NamedTuple):
     handoff: Handoff
-    redacted_session: Session
+    redacted_session: Session | None
+    """None if there was nothing to redact."""
     report: Report
     failure: FailureLog | None = None
     """Why the handoff is degraded."""
@@ -52,45 +51,49 @@ class Pipeline:
     def __init__(self, settings: ModelSettings) -> None:
         self._model = Model(settings) if settings.model else None
 
-    def run(self, session: Session, options: JobOptions, run: JobRun) -> Outcome:
+    def run(self, read: Callable[[], Session], options: JobOptions, run: JobRun) -> Outcome:
+        """`read` gives the session as submitted, and may be called again after a wait."""
         seconds: dict[str, float] = {}
-        with _timed(seconds, "read"):
-            covers, redacted = coverage(session), redact_session(session)
+        dossier = Dossier(read, options.goal)
         with _timed(seconds, "ledger"):
-            ledger = build_ledger(redacted, options.goal)
+            dossier.open()
         if options.facts_only:
             told = _Told(notice="no model was asked, as requested")
         elif self._model is None:
             told = _Told(notice="no model is set (PASSDOWN_MODEL)")
         else:
             with _timed(seconds, "condense"):
-                transcript = Transcript(condense(ledger))
-            with _timed(seconds, "model"):
-                told = _narrate(self._model, transcript, ledger, options, Journal(run))
+                transcript = Transcript(condense(dossier.open().ledger))
+            with _timed(seconds, "model"), dossier.waiting():
+                told = _narrate(self._model, transcript, dossier, options, Journal(run))
         with _timed(seconds, "compose"):
+            facts = dossier.open()
             handoff = compose(
-                ledger,
+                facts.ledger,
                 budget=options.budget,
-                covers=covers,
+                covers=facts.covers,
                 job_id=run.job_id,
                 narrative=told.narrative,
                 notice=told.notice,
                 degraded=told.failure is not None,
             )
+        redacted = facts.ledger.session if facts.had_secrets else None
         return Outcome(handoff, redacted, told.report.model_copy(update={"seconds": seconds}), told.failure)
 
 
 def _narrate(
-    model: Model, transcript: Transcript, ledger: Ledger, options: JobOptions, journal: Journal
+    model: Model, transcript: Transcript, dossier: Dossier, options: JobOptions, journal: Journal
 ) -> _Told:
     """Ask the model and verify each reply. If it fails for good, the handoff is degraded."""
-    goal = redact(options.goal or "")
-    check = partial(verify, Evidence(ledger, goal))
-    narrator = Narrator(model, journal, check, narrative_share(options.budget), goal)
+
+    def check(reply: str, tokens: int) -> Verdict:
+        return verify(dossier.open().evidence, reply, tokens)
+
+    narrator = Narrator(model, journal, check, narrative_share(options.budget), redact(options.goal or ""))
     try:
         note = narrator.narrate(transcript)
     except ModelError as error:
-        failure = failure_log(error, ledger.session, journal.attempts, journal.agent_messages)
+        failure = failure_log(error, dossier.open().ledger.session, journal.attempts, journal.agent_messages)
         # The cause quotes the server or the model, whose words have no place in a user message.
         return _Told(None, "the model failed; the failure log says why", failure, journal.report(model.name))
     return _Told(note.narrative, report=journal.report(model.name, note.dropped_lines))

@@ -66,7 +66,7 @@ class MigrationAgent:
         outcome: Outcome | None = None
         while outcome is None:
             try:
-                outcome = self._pipeline.run(session, options, run)
+                outcome = self._pipeline.run(lambda: session, options, run)
             except RetryLater as later:
                 time.sleep(later.seconds)
         if failure := outcome.failure:

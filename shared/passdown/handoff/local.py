@@ -5,7 +5,7 @@ from typing import Any
 from passdown import formats
 from passdown.handoff.budget import DEFAULT_BUDGET
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.redaction import redact_session
 from passdown.handoff.result import Handoff, coverage
 
@@ -19,5 +19,5 @@ def facts_only_handoff(
 ) -> Handoff:
     """`messages` is a session in any supported format."""
     session = formats.read(messages)
-    ledger = build_ledger(redact_session(session), goal)
+    ledger = Ledger(redact_session(session), goal)
     return compose(ledger, budget=budget, covers=coverage(session), notice=notice)

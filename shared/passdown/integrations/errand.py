@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from passdown.errors import PassdownError, StoreError
 from passdown.handoff.compose import compose
-from passdown.handoff.ledger import build_ledger
+from passdown.handoff.ledger import Ledger
 from passdown.handoff.redaction import redact_session
 from passdown.handoff.result import Handoff, coverage
 from passdown.jobs.client import Client
@@ -69,7 +69,7 @@ class Errand:
     def _stand_by(self, job_id: str | None, notice: str) -> None:
         if not self._abandoned.is_set():
             # With the job's id, the document leads to the stored session even if the job never runs.
-            ledger = build_ledger(redact_session(self.session), self._options.goal)
+            ledger = Ledger(redact_session(self.session), self._options.goal)
             self.standby = compose(
                 ledger,
                 budget=self._options.budget,

@@ -38,8 +38,9 @@ class Remains(NamedTuple):
 NO_SESSION = Remains({Blob.SESSION: None})
 
 
-def remains(submitted: Session, redacted: Session, covers: Coverage) -> Remains:
-    blobs: dict[Blob, bytes | None] = {} if redacted == submitted else {Blob.SESSION: pack(encode(redacted))}
+def remains(redacted: Session | None, covers: Coverage) -> Remains:
+    """`redacted` is None if the stored session can stay as it is."""
+    blobs: dict[Blob, bytes | None] = {} if redacted is None else {Blob.SESSION: pack(encode(redacted))}
     return Remains(blobs, (covers.count, covers.digest))
 
 
@@ -50,7 +51,8 @@ def redact_remains(session: Session | None) -> Remains:
 
     if session is not None:
         with suppress(Exception):
-            return remains(session, redact_session(session), coverage(session))
+            redacted = redact_session(session)
+            return remains(None if redacted is session else redacted, coverage(session))
     return NO_SESSION
 
 

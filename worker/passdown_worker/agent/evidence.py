@@ -14,10 +14,10 @@ _PATH_TAIL = re.compile(r"[\w./~@+-]*\Z")
 
 
 class Evidence:
-    def __init__(self, ledger: Ledger, goal: str) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._history = ledger.session.history
-        self._goal = goal
+        self._goal = ledger.goal
 
     def message(self, number: int) -> Message | None:
         exists = 1 <= number <= len(self._history) and not self._history[number - 1].hidden

@@ -19,8 +19,9 @@ from passdown.jobs import lifecycle
 from passdown.jobs.fleet import count_handoff
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, State
-from passdown.jobs.record import Record, UnreadableError, pack, unpack
+from passdown.jobs.record import Record, UnreadableError, pack, unpack, unpack_session
 from passdown.jobs.transaction import Transaction, transact
+from passdown.messages import Session
 from passdown_worker.agent.run import Abandoned, RateLimits, RetryLater
 from passdown_worker.queue import throttle
 from passdown_worker.queue.capacity import Slot
@@ -43,6 +44,7 @@ class Turn:
         self.size = 0
         self._worker = worker
         self._urgent = False
+        self._session: bytes | None = None
         self._spent_before = 0.0
         self._began: float | None = None
         self._progress: dict[str, str] = {}
@@ -67,16 +69,22 @@ class Turn:
 
         return self._persist(step)
 
-    def begin(self, record: Record, alone: bool) -> bytes | None:
+    def begin(self, record: Record, alone: bool) -> None:
         """Start the clock, and fetch the stored session."""
         if alone:
             self._as_owner(lambda tx, owned: tx.save(replace(owned, alone=True)))
         keys = [blob.of(self.job_id) for blob in (Blob.SESSION, Blob.PROGRESS)]
-        session, progress = self._persist(lambda tx: tx.store.read(*keys)[1])
+        self._session, progress = self._persist(lambda tx: tx.store.read(*keys)[1])
         self._progress = msgspec.json.decode(unpack(progress)) if progress else {}
         self._urgent, self._spent_before = record.options["urgent"], record.seconds_spent
         self._began = time.monotonic()
-        return session
+
+    def session(self) -> Session:
+        """From the store again after the first time, so that a waiting job need not hold it."""
+        blob, self._session = self._session, None
+        if blob is None:
+            [blob] = self._persist(lambda tx: tx.store.read(Blob.SESSION.of(self.job_id))[1])
+        return unpack_session(blob)
 
     def seconds_left(self) -> float:
         return self._worker.settings.job_deadline - self._seconds_spent()

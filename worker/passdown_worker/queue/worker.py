@@ -15,10 +15,10 @@ from passdown.jobs import lifecycle
 from passdown.jobs.fleet import renew_lease
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, JobOptions, WorkerInfo
-from passdown.jobs.record import Record, UnreadableError, pack, unpack_session
+from passdown.jobs.record import Record, UnreadableError, pack
 from passdown.jobs.stores import open_store
 from passdown.jobs.transaction import Transaction
-from passdown.messages import Session, encode
+from passdown.messages import encode
 from passdown.settings import load
 from passdown_worker.agent.run import Abandoned, RetryLater
 from passdown_worker.agent.settings import ModelSettings
@@ -93,27 +93,28 @@ class Worker:
     def _take(self, turn: Turn, record: Record) -> None:
         self.capacity.reserve(turn.slot, suspects.weight(record, self.capacity.size))
         log.info("job started", bytes=record.size, crashes=record.crashes)
-        session = None
         try:
-            session = unpack_session(turn.begin(record, suspects.runs_alone(record)))
-            outcome = self._pipeline.run(session, JobOptions(**record.options), turn)
-            self._publish(turn, record, session, outcome)
+            turn.begin(record, suspects.runs_alone(record))
+            self._publish(turn, record, self._pipeline.run(turn.session, JobOptions(**record.options), turn))
         except RetryLater as later:
             turn.postpone(later)
             log.info("job postponed", seconds=round(later.seconds, 1))
         except Abandoned:
             raise
         except Exception as error:
+            session = None
+            with suppress(Exception):
+                session = turn.session()
             self.fail(turn, failure_log(error, session), lifecycle.redact_remains(session))
 
-    def _publish(self, turn: Turn, record: Record, session: Session, outcome: Outcome) -> None:
+    def _publish(self, turn: Turn, record: Record, outcome: Outcome) -> None:
         handoff, failure = outcome.handoff, outcome.failure
         if record.covers:
             handoff = replace(handoff, covers=Coverage(*record.covers))
         blobs: dict[Blob, bytes | None] = {Blob.HANDOFF: pack(encode(handoff))}
         if failure:
             blobs[Blob.FAILURE] = pack(failure.model_dump_json().encode())
-        kept = lifecycle.remains(session, outcome.redacted_session, handoff.covers)
+        kept = lifecycle.remains(outcome.redacted_session, handoff.covers)
         with self._files(turn, handoff.document, failure):
             ended = turn.finish(outcome, blobs, kept)
         _log_ending(ended)

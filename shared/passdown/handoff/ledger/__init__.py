@@ -31,7 +31,7 @@ class Ledger:
         self.session = session
         self.earlier = find_earlier_handoff(session)
         self._history = session.history
-        self._goal = goal and redact(goal)
+        self.goal = redact(goal or "")
         self.steps = find_steps(self._history)
         self._work = Work(self.steps)
         self.root = shared_root(touch.path for touch in self._work.touches)
@@ -69,18 +69,14 @@ class Ledger:
         return reply_entries(self._history, last_reply_number(self._history))
 
     def pick_up(self) -> list[Entry]:
-        return pick_up_entries(self.session, self._asks, self.steps, self._goal)
+        return pick_up_entries(self.session, self._asks, self.steps, self.goal)
 
     @cached_property
     def _asks(self) -> list[Ask]:
         return find_asks(self._history, self.earlier)
 
     def _steered(self, entries: list[Entry]) -> list[Entry]:
-        return _towards(self._goal, entries) if self._goal else entries
-
-
-def build_ledger(session: Session, goal: str | None = None) -> Ledger:
-    return Ledger(session, goal)
+        return _towards(self.goal, entries) if self.goal else entries
 
 
 def _towards(goal: str, entries: list[Entry]) -> list[Entry]:
