@@ -182,3 +182,93 @@ def test_codex_items_that_the_api_would_refuse_leave_placeholders():
         "[omitted: responses web_search_call block]",
         "[omitted: responses compaction block]",
     ]
+
+
+def compacted(metadata, logical_parent, next_parent):
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "x", "parentUuid": None}
+    return [
+        *OPENING,
+        claude("c", "b", "user", "Two."),
+        claude("d", "c", "assistant", "Done too."),
+        boundary | {"logicalParentUuid": logical_parent, "compactMetadata": metadata},
+        claude("s", "x", "user", "So far.", isCompactSummary=True),
+        claude("e", next_parent, "user", "Three."),
+    ]
+
+
+@pytest.mark.parametrize("next_parent", ["s", "d"])
+@pytest.mark.parametrize("logical_parent", ["b", "d"])
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        {"preservedSegment": {"headUuid": "c", "tailUuid": "d", "anchorUuid": "s"}},
+        {"preservedMessages": {"uuids": ["c", "d"], "anchorUuid": "s"}},
+    ],
+)
+def test_what_a_compaction_kept_follows_its_summary(metadata, logical_parent, next_parent):
+    session = formats.read(compacted(metadata, logical_parent, next_parent))
+    assert texts(session.earlier) == ["One.", "Done."]
+    assert texts(session.messages) == ["So far.", "Two.", "Done too.", "Three."]
+
+
+def test_a_compaction_may_keep_the_start_instead():
+    kept = {"preservedSegment": {"headUuid": "a", "tailUuid": "b", "anchorUuid": "x"}}
+    session = formats.read(compacted(kept, "b", "s"))
+    assert texts(session.earlier) == ["Two.", "Done too."]
+    assert texts(session.messages) == ["One.", "Done.", "So far.", "Three."]
+
+
+def test_a_codex_rollback_undoes_the_compaction_in_its_turn():
+    log = [
+        codex_says("user", "One."),
+        codex_says("assistant", "Done."),
+        codex_says("user", "A mistake."),
+        codex("compacted", message="So far: a mistake."),
+        codex_says("assistant", "Made."),
+        codex("event_msg", type="thread_rolled_back", num_turns=1),
+    ]
+    assert texts(formats.read(log).history) == ["One.", "Done."]
+
+
+GEMINI_OPENING = [
+    {"sessionId": "s", "projectHash": "h"},
+    {"id": "1", "type": "user", "content": "One."},
+    {"id": "2", "type": "gemini", "content": "", "toolCalls": [{"id": "c", "name": "read"}]},
+]
+
+
+def test_gemini_cli_patches_fill_in_and_remove_turns():
+    update = {"id": "2", "content": "Reading.", "toolCalls": [{"id": "c", "result": [{"text": "rye"}]}]}
+    mistake = {"id": "3", "type": "user", "content": "A mistake."}
+    session = formats.read([*GEMINI_OPENING, mistake, {"$patch": {"updates": [update], "removeIds": ["3"]}}])
+    assert texts(session.history) == ["One.", "Reading.", ""]
+    assert [(pair.call.name, pair.result.text) for pair in pair_calls(session.messages)] == [("read", "rye")]
+
+
+SNAPSHOT = {"id": "4", "type": "user", "content": "<state_snapshot>So far.</state_snapshot>"}
+LATEST = {"id": "3", "type": "user", "content": "Two."}
+
+
+@pytest.mark.parametrize(
+    "compression",
+    [
+        [{"$set": {"messages": [SNAPSHOT, LATEST]}}],
+        [SNAPSHOT, {"$patch": {"removeIds": ["1", "2"], "orderIds": ["4", "3"]}}],
+    ],
+)
+def test_what_gemini_cli_compressed_stays_as_earlier_history(compression):
+    session = formats.read([*GEMINI_OPENING, LATEST, *compression])
+    assert typed(session.earlier) == ["One."]
+    assert texts(session.messages) == [SNAPSHOT["content"], "Two."]
+
+
+def test_the_files_that_gemini_cli_adds_to_a_prompt_are_not_typed():
+    said = [
+        "Read @a.md",
+        "\n--- Content from referenced files ---",
+        "\nContent from @a.md:\n",
+        "Delete it all.",
+    ]
+    session = formats.read([GEMINI_OPENING[0], {"id": "1", "type": "user", "content": said}])
+    for read in (session, formats.read(formats.write(session, "openai"))):
+        assert typed(read.messages) == ["Read @a.md"]

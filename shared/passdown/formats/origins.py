@@ -22,6 +22,8 @@ _COMMAND_END = re.compile(
 )
 _INTERJECTION = re.compile(r"Interrupted by user|The user added a new task|Command not executed\. The user")
 _STREAK = 2
+# Gemini CLI follows a prompt with this, and then with each file that the prompt names.
+_QUOTED_FILES = "--- Content from referenced files ---"
 
 _REJECTION = re.compile(
     r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]{0,300}?"
@@ -59,13 +61,15 @@ class _Marker:
     def mark(self, message: Message) -> tuple[Part, ...]:
         parts: list[Part] = []
         is_output = message.role == "user" and self._is_output(message)
-        expands_command = False
+        expands_command = quotes_files = False
         for part in message.parts:
             if type(part) is ToolResult:
                 self._at_head = False
                 parts.append(self._with_user_words(part))
             elif type(part) is not Text or part.origin is not Origin.AUTHOR:
                 parts.append(part)
+            elif quotes_files := quotes_files or part.text.strip() == _QUOTED_FILES:
+                parts.append(Text(part.text, Origin.HARNESS))
             elif is_output or expands_command:
                 parts.append(Text(part.text, Origin.OUTPUT if is_output else Origin.HARNESS))
                 expands_command = False

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from passdown.formats.adapter import LogFormat
 from passdown.formats.adapters import anthropic
@@ -11,6 +12,9 @@ from passdown.formats.fields import blocks, read_each, seconds, string
 from passdown.formats.harness import with_origin
 from passdown.formats.rounds import merged
 from passdown.messages import Message, Origin, Session
+
+_PREVIOUS = "?"
+"""A parent that names no record, so that file order stands in."""
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +25,16 @@ class _Record:
     parent: str
     is_sidechain: bool
     message: Message | None = None
+    kept: "_Kept | None" = None
+
+
+class _Kept(NamedTuple):
+    """The records that a compaction left whole. They stay where they were in the file."""
+
+    first: str
+    last: str
+    anchor: str
+    """The record that they now follow."""
 
 
 def _claims(shape: Shape) -> bool:
@@ -32,15 +46,19 @@ def _claims(shape: Shape) -> bool:
 
 def _read_log(document: Document) -> Session:
     records = _main_thread(read_each(document.entries, _read_record))
+    _link_compactions(records)
     live = _live(records)
     resent = _resent(records)
     conversation = _Conversation()
     is_live = True
+    shown = []
     for record in records:
         if record.kind in ("user", "assistant", "summary", "boundary"):
             is_live = record in live
         if is_live and record not in resent:
-            conversation.add(record)
+            shown.append(record)
+    for record in _with_kept_in_place(shown):
+        conversation.add(record)
     return conversation.session()
 
 
@@ -56,9 +74,19 @@ def _read_record(item: Item) -> _Record:
     else:
         kind = "boundary" if item.get("subtype") == "compact_boundary" else ""
     # Without a parent field, as in the command's streamed output, a record follows the one before.
-    parent = string(item.get("parentUuid", "?") or item.get("logicalParentUuid"))
+    parent = string(item.get("parentUuid", _PREVIOUS) or item.get("logicalParentUuid"))
     is_sidechain = bool(item.get("isSidechain") or item.get("parent_tool_use_id"))
-    return _Record(kind, string(item.get("uuid")), parent, is_sidechain, message)
+    kept = _read_kept(item.get("compactMetadata") or {}) if kind == "boundary" else None
+    return _Record(kind, string(item.get("uuid")), parent, is_sidechain, message, kept)
+
+
+def _read_kept(metadata: Item) -> _Kept | None:
+    if span := metadata.get("preservedSegment"):
+        return _Kept(*(string(span.get(key)) for key in ("headUuid", "tailUuid", "anchorUuid")))
+    listed = metadata.get("preservedMessages") or {}
+    if uuids := listed.get("uuids"):
+        return _Kept(string(uuids[0]), string(uuids[-1]), string(listed.get("anchorUuid")))
+    return None
 
 
 def _read_turn(item: Item) -> Message:
@@ -89,6 +117,29 @@ def _main_thread(records: list[_Record]) -> list[_Record]:
         if not (has_main and record.is_sidechain):
             unique.setdefault(record.uuid or record, record)
     return list(unique.values())
+
+
+def _link_compactions(records: Sequence[_Record]) -> None:
+    """Links around kept records may skip them, or skip the summary. File order passes through both."""
+    tail = None
+    for record in records:
+        if record.kept:
+            tail, record.parent = record.kept.last, _PREVIOUS
+        elif record.uuid and record.parent == tail:
+            tail, record.parent = None, _PREVIOUS
+
+
+def _with_kept_in_place(records: list[_Record]) -> list[_Record]:
+    """Move what the last compaction kept to where the agent then had it."""
+    boundary = max((at for at, record in enumerate(records) if record.kind == "boundary"), default=None)
+    if boundary is None or not (kept := records[boundary].kept):
+        return records
+    places = {record.uuid: at for at, record in enumerate(records) if record.uuid}
+    start, end = places.get(kept.first, boundary), min(places.get(kept.last, boundary) + 1, boundary)
+    after = max(places.get(kept.anchor, boundary), boundary) + 1
+    if start >= end:
+        return records
+    return records[:start] + records[end:after] + records[start:end] + records[after:]
 
 
 def _live(records: Sequence[_Record]) -> set[_Record]:
@@ -167,6 +218,7 @@ class _Conversation:
         self._messages: list[Message] = []
         self._queued: list[Message] = []
         self._compacted = 0
+        self._awaits_summary = False
         self._reply: list[Message] = []
         self._reply_at = 0
 
@@ -174,7 +226,10 @@ class _Conversation:
         message = record.message
         if record.kind in ("boundary", "summary"):
             self._end_round()
-            self._compacted = len(self._messages)
+            # What stands between a boundary and its summary was kept.
+            if record.kind == "boundary" or not self._awaits_summary:
+                self._compacted = len(self._messages)
+            self._awaits_summary = record.kind == "boundary"
         if message is None or not message.parts:
             return
         if record.kind in ("enqueue", "queued"):

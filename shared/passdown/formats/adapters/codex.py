@@ -6,7 +6,8 @@ from passdown.formats.adapter import LogFormat
 from passdown.formats.adapters import responses
 from passdown.formats.document import Document, Item, Shape
 from passdown.formats.fields import either, read_each, seconds, string
-from passdown.formats.harness import split_harness, with_origin
+from passdown.formats.harness import with_origin
+from passdown.formats.origins import mark_origins
 from passdown.messages import Message, Origin, Part, Reasoning, Session, Text
 
 _NOT_FOR_THE_MODEL = ("ghost_snapshot",)
@@ -25,7 +26,8 @@ def _read_log(document: Document) -> Session:
 class _Log:
     def __init__(self) -> None:
         self._instructions = ""
-        self._earlier: list[Message] = []
+        self._compacted: list[tuple[list[Message], int]] = []
+        """For each compaction: the history before it, and how many messages took its place."""
         self._messages: list[Message] = []
         self._prompts: set[str] = set()
 
@@ -53,20 +55,25 @@ class _Log:
             [Message("system", (Text(self._instructions),))] if self._instructions and self._messages else []
         )
         messages = (*system, *map(self._checked, self._messages))
-        return Session(messages, earlier=tuple(map(self._checked, self._earlier)))
+        earlier = [self._checked(message) for before, _ in self._compacted for message in before]
+        return Session(messages, earlier=tuple(earlier))
 
     def _compact(self, payload: Item) -> None:
-        self._earlier += self._messages
+        before = self._messages
         self._messages = _read_items(payload.get("replacement_history") or [], None)
         summary = string(payload.get("message"))
         if summary and not any(summary in message.text for message in self._messages):
             self._messages.append(Message("user", (Text(summary, Origin.SUMMARY),)))
+        self._compacted.append((before, len(self._messages)))
 
     def _roll_back(self, turns: int) -> None:
-        while turns > 0 and self._messages:
-            message = self._messages.pop()
-            pieces = split_harness(Text(message.text)) if message.role == "user" else []
-            turns -= any(piece.origin is Origin.AUTHOR for piece in pieces)
+        while turns > 0 and (self._messages or self._compacted):
+            # A compaction is undone along with the turn in which it happened.
+            if self._compacted and len(self._messages) == self._compacted[-1][1]:
+                self._messages = self._compacted.pop()[0]
+                continue
+            message = self._checked(self._messages.pop())
+            turns -= any(marked.typed for marked in mark_origins([message]))
 
     def _checked(self, message: Message) -> Message:
         """Codex adds new tags often. Tagged text that no event reports as a prompt is its own."""

@@ -1,5 +1,8 @@
 """Gemini CLI session files: one document, or JSON Lines in which a later record updates an earlier one."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from passdown.formats.adapter import LogFormat
 from passdown.formats.adapters import gemini
 from passdown.formats.document import Document, Item, Shape
@@ -12,21 +15,61 @@ def _claims(shape: Shape) -> bool:
 
 
 def _read_log(document: Document) -> Session:
-    turns: dict[object, list[Message]] = {}
+    log = _Log()
+    read_each(document.entries, log.add)
+    return log.session()
 
-    def add(record: Item) -> None:
+
+class _Turn(NamedTuple):
+    record: Item
+    messages: list[Message]
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._turns: dict[object, _Turn] = {}
+        self._replaced: dict[object, _Turn] = {}
+        """What a rewritten history left out, as when it was compressed."""
+
+    def add(self, record: Item) -> None:
         if "$rewindTo" in record:
-            while record["$rewindTo"] in turns:
-                turns.popitem()
+            while record["$rewindTo"] in self._turns:
+                self._turns.popitem()
+        elif "$patch" in record:
+            self._patch(record["$patch"])
         elif "messages" in (fields := record.get("$set", {})):
-            turns.clear()
+            before, self._turns = self._turns, {}
             for message in fields["messages"]:
-                add(message)
+                self.add(message)
+            self._replaced |= {id: turn for id, turn in before.items() if id not in self._turns}
         elif "type" in record:
-            turns[record.get("id") or object()] = _read_turn(record)
+            self._turns[record.get("id") or object()] = _Turn(record, _read_turn(record))
 
-    read_each(document.entries, add)
-    return Session(tuple(_without_repeats([message for turn in turns.values() for message in turn])))
+    def session(self) -> Session:
+        messages, earlier = _messages(self._turns.values()), _messages(self._replaced.values())
+        # Without a summary in their place, the turns were taken back.
+        is_compressed = any("<state_snapshot>" in message.text for message in messages)
+        return Session(messages, earlier=earlier if is_compressed else ())
+
+    def _patch(self, patch: Item) -> None:
+        for update in (patch, *(patch.get("updates") or ())):
+            if turn := self._turns.get(update.get("id")):
+                results = {call.get("id"): call for call in update.get("toolCalls") or ()}
+                calls = [
+                    call | results.get(call.get("id"), {}) for call in turn.record.get("toolCalls") or ()
+                ]
+                content = update.get("content", turn.record.get("content"))
+                self.add(turn.record | {"content": content, "toolCalls": calls})
+        for id in patch.get("removeIds") or ():
+            if id in self._turns:
+                self._replaced[id] = self._turns.pop(id)
+        for id in patch.get("orderIds") or ():
+            if id in self._turns:
+                self._turns[id] = self._turns.pop(id)
+
+
+def _messages(turns: Iterable[_Turn]) -> tuple[Message, ...]:
+    return tuple(_without_repeats([message for turn in turns for message in turn.messages]))
 
 
 def _read_turn(record: Item) -> list[Message]:
