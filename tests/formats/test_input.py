@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from passdown import formats
 from passdown.errors import InputError, LimitError
-from passdown.formats.limits import MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, check_session
+from passdown.formats.limits import MAX_BYTES, MAX_DEPTH, MAX_MESSAGES
 from passdown.formats.names import TARGETS
-from passdown.messages import Message, Session, Text, decode_session, encode
+from passdown.messages import decode_session, encode
 from passdown.tokens import count_messages
 from tests.support.chats import call, user
 from tests.support.logs import LOGS, claude, json_lines
@@ -161,8 +161,6 @@ def test_objects_in_memory_have_the_same_limits():
     ]:
         with pytest.raises(LimitError, match=limit):
             formats.read(chat)
-    with pytest.raises(LimitError, match="MiB"):
-        check_session(Session((Message("user", (Text("a" * MAX_BYTES),)),)))
 
 
 CAPPED_LOAD = """

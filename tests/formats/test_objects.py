@@ -1,10 +1,16 @@
 """SDK objects in, and the caller's own kind of list out."""
 
+from collections import OrderedDict
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import PurePath
+
 import pytest
 from hypothesis import given
 from msgspec.structs import replace
 
-from passdown import formats
+from passdown import ChatContext, ChatMessage, formats
+from passdown.formats.names import TARGETS
 from passdown.formats.pairing import pair_calls
 from passdown.messages import Message, Text, ToolResult
 from tests.support.chats import call, user
@@ -135,3 +141,72 @@ def test_gemini_objects_and_their_snake_case_dumps():
     written = formats.write_like(shrunk(formats.read(contents)), contents)
     assert {type(content) for content in written} == {Content}
     assert written[2].parts[0].function_response.response == {"output": "cut"}
+
+
+@dataclass
+class Turn:
+    role: Enum
+    content: str
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        OrderedDict(user(ASK)),
+        Turn(Enum("Speaker", {"PERSON": "user"}).PERSON, ASK),
+        {"role": "human", "content": ASK},
+        ChatMessage(content=ASK),
+    ],
+)
+def test_a_message_may_be_any_kind_of_record(entry):
+    session = formats.read([entry])
+    assert formats.write(session, "openai") == {"messages": [user(ASK)]}
+    assert formats.write_like(session, [entry])[0] is entry
+
+
+def test_a_list_of_chat_messages_comes_back_as_chat_messages():
+    context = ChatContext()
+    context.add_message("user", ASK)
+    context.add_function_call("read", ARGUMENTS, "c1")
+    context.add_function_output("read", OUTPUT, "c1")
+    written = formats.write_like(shrunk(formats.read(context.items)), context.items)
+    assert [message.content for message in written] == [ASK, "", "cut", "Carry on."]
+
+
+def test_langchain_shorthand_is_read():
+    asking = {"role": "ai", "content": "", "tool_calls": [{"id": "c1", "name": "read", "args": ARGUMENTS}]}
+    answer = {"role": "tool", "tool_call_id": "c1", "content": OUTPUT}
+    for chat in ([user(ASK), asking, answer], [("system", SYSTEM), ASK, asking, answer]):
+        written = formats.write(formats.read(chat), "openai")
+        assert violations(written, "openai") == []
+        assert [pair.call.parsed_arguments() for pair in pair_calls(formats.read(written).messages)] == [
+            ARGUMENTS
+        ]
+
+
+def test_a_whole_anthropic_response_is_sent_without_its_id_and_usage():
+    content = [{"type": "text", "text": "Rye."}]
+    response = {"id": "m", "type": "message", "role": "assistant", "content": content, "usage": {}}
+    session = formats.read([user(ASK), response])
+    assert formats.write(session, "anthropic")["messages"][1] == {"role": "assistant", "content": content}
+    assert formats.write(session, "openai")["messages"][1] == {"role": "assistant", "content": "Rye."}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "returned",
+    [[{"type": "file", "path": "rye"}], {"type": "text", "file": "rye"}, {"path": PurePath("rye")}],
+)
+def test_what_a_tool_returned_is_not_mistaken_for_blocks(returned, target):
+    asking = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "list"}}]}
+    session = formats.read([user(ASK), asking, {"role": "tool", "tool_call_id": "c1", "content": returned}])
+    written = formats.write(session, target)
+    assert "rye" in formats.read(written, target).messages[-1].results[0].text
+    assert target == "context" or violations(written, target) == []
+
+
+def test_no_block_of_a_system_prompt_goes_in_silence():
+    system = [{"guardContent": {"text": {"text": SYSTEM}}}, {"image": {}}, {"cachePoint": {}}]
+    session = formats.read({"system": system, "messages": [{"role": "user", "content": [{"text": ASK}]}]})
+    kept, placeholder = formats.write(session, "anthropic")["system"].split("\n\n")
+    assert (kept, placeholder.startswith("[omitted:")) == (SYSTEM, True)

@@ -20,6 +20,7 @@ LIST_PATHS: tuple[Path, ...] = (
     ("channel_values", "messages"),
     ("data", "messages"),
 )
+_PAIR_ROLES = ("system", "user", "human", "assistant", "ai")
 
 
 @dataclass(slots=True)
@@ -86,4 +87,4 @@ class Shape:
 
 
 def _is_pair(entry: Any) -> bool:
-    return isinstance(entry, list | tuple) and len(entry) == 2 and entry[0] in ("system", "user", "human")
+    return isinstance(entry, list | tuple) and len(entry) == 2 and entry[0] in _PAIR_ROLES

@@ -22,7 +22,7 @@ _ROLES: dict[str, Role] = {
     "assistant": "assistant",
 }
 _KINDS = {dict: "an object", list: "a list", str: "text", type(None): "null", int: "a number"}
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class EntryError(InputError):

@@ -1,13 +1,9 @@
 """How large a session may be."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 from passdown.errors import LimitError
-
-if TYPE_CHECKING:
-    from passdown.messages import Session
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_MESSAGES = 100_000
@@ -15,7 +11,8 @@ MAX_DEPTH = 200
 
 TOO_DEEP = f"the session is nested deeper than the limit of {MAX_DEPTH} levels"
 
-_CONTAINERS = frozenset((dict, list, tuple))
+CONTAINERS = frozenset((dict, list, tuple))
+_SCALARS = frozenset((str, int, float, bool, bytes, type(None)))
 
 
 def check_size(size: int) -> None:
@@ -29,25 +26,20 @@ def check_count(messages: int) -> None:
 
 
 def is_too_deep(value: Any) -> bool:
+    return sum(1 for _ in levels(value)) > MAX_DEPTH
+
+
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The containers and objects at each depth, up to the first past the limit."""
     level = [value]
-    for _ in range(MAX_DEPTH):
+    for _ in range(MAX_DEPTH + 1):
+        yield level
         level = [
             child
             for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) in _CONTAINERS
+            if (kind := type(parent)) in CONTAINERS
+            for child in (parent.values() if kind is dict else parent)
+            if type(child) not in _SCALARS
         ]
         if not level:
-            return False
-    return True
-
-
-def check_session(session: Session) -> None:
-    """For a session built by hand. Whatever `formats` reads has been checked already."""
-    from passdown.messages import encode
-
-    check_count(len(session.earlier) + len(session.messages))
-    try:
-        check_size(len(encode(session)))
-    except RecursionError:
-        raise LimitError(TOO_DEEP) from None
+            return

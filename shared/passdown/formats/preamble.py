@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from passdown.formats import notes
 from passdown.formats.document import Path, value_at
 from passdown.formats.fields import blocks, either, string
 from passdown.messages import Message, Source, Text, ToolSpec
@@ -41,8 +42,15 @@ def read_system(body: Mapping[str, Any]) -> tuple[Message, ...]:
         return ()
     field = value_at(body, path)
     content = field.get("parts", field) if isinstance(field, dict) else field
-    parts = blocks(content, lambda block: Text(string(block["text"])) if "text" in block else None)
+    parts = blocks(content, _read_system_block)
     return (Message("system", parts, source=Source(SYSTEM_FIELD, field, parts)),)
+
+
+def _read_system_block(block: Mapping[str, Any]) -> Text | None:
+    text = block.get("text", value_at(block, ("guardContent", "text", "text")))
+    if text is not None:
+        return Text(string(text))
+    return None if "cachePoint" in block else notes.omitted("a block of the system prompt that is not text")
 
 
 def read_tools(body: Mapping[str, Any]) -> tuple[ToolSpec, ...]:

@@ -74,4 +74,6 @@ def system_apart(messages: Sequence[Message]) -> list[Message]:
             rest.append(replace(message, role="user", source=None))
         else:
             system.append(message)
-    return [*system, *(rest or [Message("user", (notes.OPENING,))])]
+    if system and not rest:
+        rest.append(Message("user", (notes.OPENING,)))
+    return system + rest

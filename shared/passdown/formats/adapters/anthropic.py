@@ -32,7 +32,8 @@ def _claims(shape: Shape) -> bool:
         type(tool) is dict and "input_schema" in tool for tool in tools
     )
     is_claude = str(shape.body.get("model")).startswith("claude") and "max_tokens" in shape.body
-    return bool(shape.block_types & _BLOCKS) or "system" in shape.body or has_schema or is_claude
+    has_own_parts = bool(shape.block_types & _BLOCKS) or ("message" in shape.types and "usage" in shape.keys)
+    return has_own_parts or "system" in shape.body or has_schema or is_claude
 
 
 def read_message(item: Item) -> Message:
@@ -77,7 +78,16 @@ def read_content(block: Item) -> Text | Media | Opaque:
 
 
 def _is_valid(item: Item) -> bool:
-    return item["role"] in ("user", "assistant") and _is_valid_content(item["content"])
+    return (
+        item["role"] in ("user", "assistant")
+        and not _is_response(item)
+        and _is_valid_content(item["content"])
+    )
+
+
+def _is_response(item: Item) -> bool:
+    """A whole response in the list has fields, such as its id and usage, that a request may not."""
+    return "usage" in item and item.get("type") == "message"
 
 
 def _is_valid_content(content: Any) -> bool:
@@ -107,7 +117,7 @@ def _write_message(message: Message, original: Item) -> list[Item]:
     is_text = len(content) == 1 and content[0].keys() == {"type", "text"}
     return [
         {
-            **other_fields(original, ("role", "content")),
+            **({} if _is_response(original) else other_fields(original, ("role", "content"))),
             "role": "user" if message.role == "tool" else message.role,
             "content": content[0]["text"] if is_text and type(original.get("content")) is str else content,
         }

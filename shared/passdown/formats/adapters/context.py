@@ -1,8 +1,10 @@
 """The dictionaries of `ChatContext`: written in snake_case, read in camelCase too."""
 
 import re
+from dataclasses import is_dataclass
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from passdown.formats import media
@@ -127,6 +129,10 @@ def _annotate(item: Item, message: Message) -> Item:
     return item if is_current and item.keys().isdisjoint(_CAMEL_CASE) else _write_message(message, item)[0]
 
 
+def _revive(item: Item, sample: Any) -> Any:
+    return msgspec.convert(item, type(sample)) if is_dataclass(sample) else item
+
+
 def _write_fields(session: Session) -> Item:
     return {"handoffs": [asdict(handoff) for handoff in session.agent_handoffs]}
 
@@ -138,6 +144,7 @@ FORMAT = ListFormat(
         list_key="items",
         write_message=_write_message,
         annotate=_annotate,
+        revive=_revive,
         write_fields=_write_fields,
         issuers=(),
         legal_id=_ANYTHING,

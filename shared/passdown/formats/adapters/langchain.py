@@ -45,6 +45,8 @@ def _flat(item: Any) -> Item:
             return {**fields, "type": name}
         case [str(name), content]:
             return {"type": name, "content": content}
+        case str():
+            return {"type": "human", "content": item}
         case dict():
             return item
     raise InputError("not a LangChain message")
@@ -53,7 +55,7 @@ def _flat(item: Any) -> Item:
 def _read_message(entry: Any) -> Message:
     item = _flat(entry)
     if "type" not in item:
-        return openai.read_message({**item, "role": _ROLES.get(item["role"], item["role"])})
+        return openai.read_message(item)
     kind = _type_name(item["type"])
     role = role_of(item["role"] if kind == "chat" else kind, _ROLES)
     id, name = string(item.get("id")), string(item.get("name"))

@@ -16,6 +16,7 @@ from passdown.messages import (
     Opaque,
     Part,
     Reasoning,
+    Role,
     Session,
     Text,
     ToolCall,
@@ -25,6 +26,9 @@ from passdown.messages import (
 _AUDIO = {"wav": "audio/wav", "mp3": "audio/mpeg"}
 _AUDIO_FORMATS = {media_type: format for format, media_type in _AUDIO.items()} | {"audio/mp3": "mp3"}
 _WRITTEN = ("role", "content", "name", "tool_calls", "function_call", "tool_call_id", "tool_call_ids")
+# LangChain takes these roles, and its own flat calls, in a chat of this shape.
+_OTHER_ROLES: dict[str, Role] = {"human": "user", "ai": "assistant"}
+_BLOCKS = ("text", "image_url", "input_audio", "file")
 _SIGNATURE = ("extra_content", "google", "thought_signature")
 _NAME = re.compile(r"[^\s<|\\/>]{1,64}")
 
@@ -35,7 +39,7 @@ def read_message(item: Item) -> Message:
     if role == "tool" or role == "function":
         role, parts = "tool", (_read_result(item),)
     else:
-        role, parts = role_of(role), blocks(item.get("content"), read_block)
+        role, parts = role_of(role, _OTHER_ROLES), blocks(item.get("content"), read_block)
         if len(item) == 2 and "content" in item:
             return Message(role, parts)
         if role == "assistant":
@@ -67,25 +71,32 @@ def read_call(call: Item) -> ToolCall:
         return ToolCall(
             string(call.get("id")), string(call["custom"]["name"]), string(call["custom"]["input"])
         )
-    function = call["function"]
+    function = call if "name" in call and "function" not in call else call["function"]
     signature = string(value_at(call, _SIGNATURE)) if "extra_content" in call else ""
     name = string(function.get("name"))
-    return ToolCall(string(call.get("id")), name, arguments(function.get("arguments")), signature)
+    return ToolCall(string(call.get("id")), name, arguments(either(function, "arguments", "args")), signature)
 
 
 def _read_result(item: Item) -> ToolResult:
     id = item.get("tool_call_id") or (item.get("tool_call_ids") or [""])[0]
     content = item.get("content")
-    items = (Text(content),) if type(content) is str else result_content(content)
+    items = (Text(content),) if type(content) is str else _result_content(content)
     return ToolResult(string(id), items, string(item.get("name")), flag(item.get("is_error")))
 
 
-def result_content(content: Any) -> tuple[Text | Json | Media | Opaque, ...]:
+def _result_content(content: Any) -> tuple[Text | Json | Media | Opaque, ...]:
     """Tools' return values are often stored as they are, not as text or blocks."""
     listed = content if isinstance(content, list) else [content]
-    if content is None or all(isinstance(block, dict) and "type" in block for block in listed):
+    are_typed = all(isinstance(block, dict) and "type" in block for block in listed)
+    if content is None or (are_typed and any(map(_is_block, listed))):
         return blocks(content, read_block)
     return (Json(as_json(content)),)
+
+
+def _is_block(item: Item) -> bool:
+    """A tool's own records often have a `type` too."""
+    kind = item["type"]
+    return (kind in _BLOCKS and kind in item) or (kind == "image" and bool(item.keys() & {"data", "source"}))
 
 
 def read_block(block: Item) -> Text | Media | Opaque:
@@ -107,11 +118,15 @@ def read_block(block: Item) -> Text | Media | Opaque:
 
 
 def _is_valid(item: Item) -> bool:
-    role, content, calls = item["role"], item.get("content"), item.get("tool_calls")
+    role, calls = item["role"], item.get("tool_calls")
+    content: Any = item.get("content")
+    if role in _OTHER_ROLES:
+        return False
     if role == "function":
         return bool(item.get("name")) and isinstance(content, str | None)
     if role == "tool":
-        return bool(item.get("tool_call_id")) and (isinstance(content, str) or _are_blocks(content, role))
+        is_text = isinstance(content, str) or (_are_blocks(content, role) and any(map(_is_block, content)))
+        return bool(item.get("tool_call_id")) and is_text
     if calls is not None and not (role == "assistant" and calls and all(map(_is_valid_call, calls))):
         return False
     if content is None or isinstance(content, str):
@@ -129,7 +144,7 @@ def _are_blocks(content: Any, role: str) -> bool:
 
 
 def _is_valid_call(call: Item) -> bool:
-    has_body = "custom" in call or isinstance(call["function"].get("arguments"), str)
+    has_body = "custom" in call or isinstance(value_at(call, ("function", "arguments")), str)
     return has_body and "type" in call and isinstance(call.get("id"), str) and bool(call["id"])
 
 
