@@ -122,7 +122,7 @@ def test_truncating_keeps_prompt_pins_request_and_whole_rounds():
 def test_truncating_leaves_kept_messages_as_they_were(context):
     context.add_message("user", "The blue one.")
     assert context.truncate(max_items=100) == context
-    assert context.truncate(max_items=3).items == [context.items[at] for at in (0, 1, 6, 7)]
+    assert context.truncate(max_items=4).items == [context.items[at] for at in (0, 1, 6, 7)]
 
 
 def test_openai_gets_parallel_calls_as_one_message(context):
@@ -224,3 +224,21 @@ def test_bad_input_is_named(action, problem):
 def test_agent_handoffs_and_attribution_show_in_the_handoff_document(context):
     document = facts_only_handoff(formats.read(context)).document
     assert all(words in document for words in ("triage", "a refund needs approval", "Agent `billing`"))
+
+
+@pytest.mark.parametrize("most", [3, 4, 5, 6])
+def test_the_system_prompt_counts_among_the_items_kept(most):
+    context = ChatContext([ChatMessage(ChatRole.SYSTEM, "Be brief.")])
+    for role in ["user", "assistant"] * 5:
+        context.add_message(role, "Hello.")
+    assert most - 1 <= len(context.truncate(max_items=most).items) <= most
+
+
+def test_an_empty_context_exports_no_messages():
+    assert ChatContext().to_anthropic_messages() == {"messages": [], "system": None}
+    assert ChatContext().to_google_contents() == {"contents": [], "system_instruction": None}
+
+
+def test_dictionaries_are_refused_as_messages():
+    with pytest.raises(InputError, match="from_session"):
+        ChatContext([{"role": "user", "content": "Hello."}])

@@ -15,7 +15,7 @@ from passdown.errors import InputError
 from passdown.formats.preamble import read_system
 from passdown.messages import Session
 from passdown.tokens import count_session
-from passdown.trim import trim
+from passdown.trim.trimming import check_at_least, trim
 
 Entry = dict[str, Any]
 Content = str | Sequence[str | ChatContent | ImageContent]
@@ -26,6 +26,8 @@ class ChatContext:
         self.items = list(messages)
         """The messages themselves; `messages()` gives a copy of the list."""
         self._handoffs = list(handoffs)
+        if not all(isinstance(message, ChatMessage) for message in self.items):
+            raise InputError("a ChatContext holds ChatMessages: for others, use ChatContext.from_session")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ChatContext) and (self.items, self._handoffs) == (
@@ -165,9 +167,12 @@ class ChatContext:
         return type(self)(deepcopy(kept), deepcopy(self._handoffs))
 
     def truncate(self, *, max_items: int | None = None, max_tokens: int | None = None) -> ChatContext:
-        """A new context within these limits, by the rules of `passdown.trim.trim`."""
+        """A new context within these limits, system messages included, by the rules of `trim`."""
         if max_items is None and max_tokens is None:
             return self.copy()
+        check_at_least(0, max_items=max_items)
+        if max_items is not None:
+            max_items = max(0, max_items - sum(message.role == ChatRole.SYSTEM for message in self.items))
         trimmed: ChatContext = trim(self, window=max_items, max_tokens=max_tokens).messages
         return trimmed
 
