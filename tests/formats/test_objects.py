@@ -210,3 +210,11 @@ def test_no_block_of_a_system_prompt_goes_in_silence():
     session = formats.read({"system": system, "messages": [{"role": "user", "content": [{"text": ASK}]}]})
     kept, placeholder = formats.write(session, "anthropic")["system"].split("\n\n")
     assert (kept, placeholder.startswith("[omitted:")) == (SYSTEM, True)
+
+
+def test_a_gemini_chats_own_history_takes_new_messages():
+    from google.genai.types import ModelContent, UserContent
+
+    history = [UserContent(ASK), ModelContent("Rye.")]
+    added = formats.write_like(shrunk(formats.read(history)), history)[-1]
+    assert (added.role, added.parts[0].text) == ("user", "Carry on.")

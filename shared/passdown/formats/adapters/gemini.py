@@ -166,9 +166,9 @@ def _finish(items: list[Item], as_read: Sequence[Any]) -> list[Item]:
 
 
 def _revive(item: Item, sample: Any) -> Any:
-    if not hasattr(sample, "model_validate") or not hasattr(sample, "parts"):
-        return item
-    return type(sample).model_validate(item)
+    """The SDK's `UserContent` and `ModelContent` take no role, so new entries are of their base class."""
+    content: Any = next((kind for kind in type(sample).__mro__ if kind.__name__ == "Content"), None)
+    return content.model_validate(item) if hasattr(content, "model_validate") else item
 
 
 def _write_fields(session: Session) -> Item:
