@@ -1,3 +1,6 @@
+import json
+from unicodedata import normalize
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -135,3 +138,19 @@ def test_the_tool_definition_suits_each_api(format):
     request = formats.write(formats.read([user("Hi.")]), format)
     request |= {"toolConfig": {"tools": tools}} if format == "bedrock" else {"tools": tools}
     assert formats.read(request, format).tools == (SEARCH_TOOL,)
+
+
+@pytest.mark.parametrize("query", ["東京", "Zürich", "🚀", "\\u6771\\u4eac", "C:\\\\u6771"])
+def test_json_written_in_ascii_is_found_in_its_own_script(query):
+    output = json.dumps({"from": "東京タワー", "to": "Zürich 🚀", "path": "C:\\u6771", "cut": "\ud83d"})
+    (passage,) = search("job1", query, stored([user("Go."), *call("trip", output)])).passages
+    assert "東京タワー" in passage.text
+    assert "C:\\\\u6771" in passage.text
+
+
+@pytest.mark.parametrize(("written", "asked"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_accents_match_whether_joined_or_apart(written, asked):
+    load = stored([user("Go."), *call("ls", normalize(written, "보고서.txt"))])
+    assert [passage.citation for passage in search("job1", normalize(asked, "보고서"), load).passages] == [
+        "g1#3"
+    ]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
+from unicodedata import normalize
 
 from passdown.errors import InputError, UnknownJobError
 from passdown.handoff.generations import find_earlier_handoff, generation_after
-from passdown.handoff.search.pieces import Piece, pieces_of
+from passdown.handoff.search.pieces import Piece, pieces_of, unescaped
 from passdown.handoff.search.ranking import best_passages
 from passdown.handoff.search.results import Passage, SearchResults
 from passdown.messages import Session
@@ -61,7 +62,7 @@ class Archive:
             for number, message in enumerate(session.history, 1)
             for piece in pieces_of(message, f"g{generation}#{number}")
         ]
-        passages = self._cited_by(query, pieces) or best_passages(pieces, query, limit)
+        passages = self._cited_by(query, pieces) or best_passages(pieces, _as_spelled(query, pieces), limit)
         missing = [generation for generation in range(1, self.newest + 1) if generation not in self.sessions]
         return SearchResults(passages[:limit], missing)
 
@@ -84,6 +85,14 @@ class Archive:
         """An agent reads a citation by searching for it."""
         if "#" not in query or not (found := _CITATION.fullmatch(query)):
             return []
-        citation = f"g{found[1] or self.newest}#{found[2]}"
+        citation = f"g{int(found[1] or self.newest)}#{int(found[2])}"
         cited = [piece for piece in pieces if piece.citation == citation]
         return [piece.passage(0, _CITED_CHARACTERS // len(cited)) for piece in cited]
+
+
+def _as_spelled(query: str, pieces: list[Piece]) -> str:
+    """The session may hold the same letters unescaped, or with their accents apart, as in a Mac's paths."""
+    spellings = dict.fromkeys((query, normalize("NFC", unescaped(query)), normalize("NFD", query)))
+    if len(spellings) == 1:
+        return query
+    return next((one for one in spellings if any(one in piece.text for piece in pieces)), query)

@@ -1,5 +1,7 @@
 """A message as plain text, one piece for each voice in it."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +18,13 @@ from passdown.messages import (
     Text,
     ToolCall,
     ToolResult,
+)
+
+_JSON_START = re.compile(r'\s*[\[{"]')
+# Escaped backslashes are matched so as to be passed over. ASCII and half a surrogate pair stay escaped.
+_ESCAPES = re.compile(
+    r"\\\\|((?:\\u(?!00[0-9]|[dD][89a-fA-F])[0-9a-fA-F]{4}"
+    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})++)"
 )
 
 
@@ -38,6 +47,13 @@ def pieces_of(message: Message, citation: str) -> Iterator[Piece]:
             yield Piece(citation, "user", part.user_words)
 
 
+def unescaped(text: str) -> str:
+    """JSON is often written in ASCII alone, where no query in another script would match."""
+    if "\\u" not in text:
+        return text
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
+
+
 def _voice(part: Part, role: str) -> str:
     """`user` is kept for what a person typed."""
     match part:
@@ -58,7 +74,8 @@ def _text(part: Part | Json) -> str:
         case ToolCall():
             return "\n".join([f"calls {part.name}", *_fields(part.parsed_arguments())])
         case ToolResult():
-            return "\n".join(map(_text, part.content))
+            texts = map(_text, part.content)
+            return "\n".join([unescaped(text) if _JSON_START.match(text) else text for text in texts])
         case Media():
             label = " ".join(filter(None, (part.kind, part.name, part.url, part.file_id)))
             return "\n".join([f"[{label}]", *part.texts])
