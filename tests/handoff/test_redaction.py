@@ -89,6 +89,17 @@ ASSIGNMENTS = [
     "**Password:** `@`",
     "数据库密码是@，请保密",
     "パスワード：@です",
+    "Пароль: @",
+    "비밀번호는 @입니다",
+    "Das Passwort ist @.",
+    "mot de passe : @",
+    "The password for the staging database was @.",
+    "Your password has been reset to @.",
+    "password = '''@'''",
+    "app:@\0tcp(db.test:3306)/app",
+    "jdbc:oracle:thin:app/@\0db.test",
+    "get(url, auth=('bo', '@'))",
+    "echo @ | docker login -u bo --password-stdin",
 ]
 
 
@@ -121,6 +132,10 @@ def test_a_named_value_goes_and_its_name_stays(template, secret):
         ("https://blob.test/a?sv=2024&sig=@", TOKEN + "%3D"),
         ("https://hooks.slack.com/services/@", f"T{noise(8, UPPER)}/B{noise(8, UPPER)}/{TOKEN}"),
         ("amqp://bo:@\0queue.test", "p@ss:" + "w0rd"),
+        ("postgres://app:@\0db.test/app", noise(9) + "/" + noise(9) + "+"),
+        ("redis://:@\0cache.test", "ab," + PASSWORD),
+        ("Authorization: @", TOKEN),
+        ("password: '@'", "Correct horse " + "battery9"),
         ("token = '@'", DIGEST),
         ("MAPS_KEY=@", TOKEN),
         ("DB_PASSWORD=@", "Example" + "2024!"),
@@ -185,6 +200,8 @@ def test_a_private_key_goes_even_when_cut_short(lines, joint):
         "Authorization: Bearer $TOKEN",
         "postgres://app:${PASSWORD}@db/app https://example.test:8443/a@b git@git.test:a/b.git",
         "The password is incorrect. Pass --token to log in. The token 4096 comes next.",
+        "http://localhost:3000/assets/logo@2x.png http://localhost:PORT/users/@me file://C:/Users/bo@corp",
+        '{"password": "Must have 8 characters"}',
         "--- PASS: TestParse2Files (0.00s)",
         "mkdir -p build/x86 && mysql -u root -p shop",
         f'if line.startswith("{BEGIN}"):',
@@ -221,10 +238,18 @@ def test_structure_speaks_for_a_value():
             "argv": ["deploy", "--password", secret],
             "env": [{"name": "DB_PASSWORD", "value": secret}],
             "headers": {"Authorization": f"Bearer {secret}"},
+            "pairs": [["Authorization", f"Bearer {secret}"]],
+            "client_secret": {"value": secret},
             "retries": 3,
         }
 
     assert redact_value(request("hunter" + "22")) == request(MARK)
+
+
+def test_lists_and_numbers_under_a_secrets_name_go():
+    assert redact_value({"api_keys": [TOKEN], "passcode": 482913}) == {"api_keys": [MARK], "passcode": MARK}
+    harmless = {"secrets": ["db-login"], "password": ["is too short"], "tokens": 482913, "keys": [UUID]}
+    assert redact_value(harmless) is harmless
 
 
 def test_a_secret_recognised_once_goes_everywhere():

@@ -9,21 +9,27 @@ from passdown.handoff.redaction.values import QUOTE, is_literal, is_random, is_s
 
 _SEPARATORS = (
     r": [>|]-?(?:\n|\\n) +",  # YAML's value on the next line
-    rf"{QUOTE}(?:\]|\*\*)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|:-|[:=]|：))(?:\*\* )?[ \t]*",
+    rf"{QUOTE}(?:\]|\*\*)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|:-|[:=]|：|＝))(?:\*\* )?[ \t]*",
     rf"{QUOTE},?(?:\s|\\n)+{QUOTE}value{QUOTE}[:=] *",  # a name and a value as two fields
     r">",
-    r"(?:是|は)(?:：|:)? ?",
+    r"(?:是|为|為|は|는|은)(?:：|:)? ?",
+)
+_COPULAS = ("is", "was", "now", "to", "ist", "lautet", "est", "es", "é", "—")
+_SAYS = (
+    r"(?:(?:for|of|on|to) (?:\S+ ){1,3})?(?:(?:is|was|has been) (?:(?:re)?set |changed )?)?"
+    rf"(?:{'|'.join(_COPULAS)}):? +"
 )
 HEADS = (
     rf"({CANDIDATE})({'|'.join(_SEPARATORS)})",
     r"(--[\w-]*(?:password|passphrase|secret|token|key))( +)",
     # White space separates too many ordinary words, so there the value must hold a digit.
-    rf"""({CANDIDATE})(\\*["'], ?|[ \t]+(?:(?:for \S+ )?is:? +|to +|\| +)?){QUOTE}[^\s"'`\d]{{0,24}}\d""",
+    rf"""({CANDIDATE})(\\*["'], ?|[ \t]+(?:{_SAYS}|\| +)?){QUOTE}[^\s"'`\d]{{0,24}}\d""",
 )
 """RE2 patterns whose two groups are a name and what leads from it to its value."""
 
 _QUOTED = re.compile(
-    rb"""[bru]?(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|`([^`\n]*+)`|\\++"([^"\\\n]*+)\\++")"""
+    rb"""[bru]?(?:\'{3}([^'\n]++)'|"{3}([^"\n]++)"|"""
+    rb"""["]((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|`([^`\n]*+)`|\\++"([^"\\\n]*+)\\++")"""
 )
 # Ends at the next parameter or command, and at CJK text, which follows without a space.
 _BARE_CHARACTER = rb"""(?:(?![&;,][\w.-]{1,40}=|</|&&)[^\s"'`\\\x80-\xff]|[\xc2-\xdf][\x80-\xbf])"""
@@ -51,7 +57,9 @@ class _Head(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
-        return self.separator.strip(" :") in ("is", "to") or self.separator.endswith(("', ", '", '))
+        return self.separator.rstrip(" :").rpartition(" ")[2] in _COPULAS or self.separator.endswith(
+            ("', ", '", ')
+        )
 
     @property
     def takes_word(self) -> bool:
@@ -65,13 +73,13 @@ def assigned_secrets(data: bytes, matches: Iterator[Any]) -> Iterator[tuple[int,
     """The spans of the secrets that follow these matches of `HEADS`."""
     end = 0
     for match in matches:
-        start, at = match.start(), match.end(2)
-        name = match[1].decode()[-64:]
+        start, (name_end, at) = match.start(), match.span(2)
+        name = data[start:name_end].decode()[-64:]
         if data[max(0, start - 7) : start].lower().endswith((b"api ", b"access ", b"secret ")):
             name = f"api {name}"
         if at < end or kind_of(name) is None:
             continue
-        head = _Head(name, match[2].decode(), starts_line=start == 0 or data[start - 1] == ord("\n"))
+        head = _Head(name, data[name_end:at].decode(), starts_line=start == 0 or data[start - 1] == ord("\n"))
         quoted = _QUOTED.match(data, at)
         if span := _quoted_secret(head, quoted) if quoted else _bare_secret(head, data, at):
             end = span[1]
@@ -90,7 +98,7 @@ def _bare_secret(head: _Head, data: bytes, at: int) -> tuple[int, int] | None:
         return None
     written = bare[1].decode(errors="replace")
     value = written.rstrip(_CLOSERS.decode())
-    if not (is_literal(written) and holds_secret(head.name, value)) or _is_code(head, written, value):
+    if not (holds_secret(head.name, value) and is_literal(written)) or _is_code(head, written, value):
         return None
     is_lone_word = re.fullmatch("[a-z-]+", written) and _LINE_END.match(data, bare.end())
     is_flag_value = head.name == "--password" and _LINE_END.match(data, bare.end())

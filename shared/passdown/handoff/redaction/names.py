@@ -6,11 +6,16 @@ from functools import lru_cache
 
 from passdown.handoff.redaction.values import is_literal, is_random, words
 
-_CJK_NAMES = ("密码", "密碼", "密钥", "パスワード")
+_IN_OTHER_LANGUAGES = (
+    *("密码", "密碼", "密钥", "口令", "パスワード", "비밀번호", "пароль", "mật khẩu"),
+    *("passwort", "kennwort", "wachtwoord", "mot de passe", "contraseña", "senha", "hasło", "şifre"),
+)
+# The patterns match bytes, so they can ignore the case of ASCII only.
+_SPELLINGS = sorted({case(name) for name in _IN_OTHER_LANGUAGES for case in (str, str.capitalize, str.upper)})
 CANDIDATE = (
     r"\w*(?:PASSWORD|SECRET|TOKEN|API_KEY)(?:_[A-Z0-9]+)+|"
     r"[\w-]*(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|auth|credentials?|sig|signature)"
-    rf"(?:_?\d+|(?i:[_-](?:base|data|value|prod|live|b64|base64|hex|string))|String)?|{'|'.join(_CJK_NAMES)}"
+    rf"(?:_?\d+|(?i:[_-](?:base|data|value|prod|live|b64|base64|hex|string))|String)?|{'|'.join(_SPELLINGS)}"
 )
 """An RE2 pattern for every name that `kind_of` might accept."""
 
@@ -31,6 +36,7 @@ _QUALIFIED = re.compile(
     r"(?:PASSWORD|SECRET|TOKEN|API_KEY)_(?!\w*(?:ID|NAME|FILE|PATH|URL|ENDPOINT|ARN|SHA)$)"
 )
 _MIXED_CASE = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+=-]{24,}")
+_MIXED_WORD = re.compile(r"[A-Za-z]{2}\d|\d[A-Za-z]{3}")
 _CONSTANT = re.compile(r"[A-Z]+[0-9]*(?:_[A-Z]+[0-9]*)+")
 _IDENTIFIER = re.compile(r"[A-Za-z_./-]+")
 
@@ -48,18 +54,25 @@ class Kind(Enum):
 def holds_secret(name: str, value: str) -> bool:
     """Whether the string `value`, given this name, is a secret."""
     kind = kind_of(name[-64:])
-    if kind is None or len(value) < 4 or not is_literal(value) or _CONSTANT.fullmatch(value):
+    if kind is None or len(value) < 4 or (kind is Kind.KEY and not _MIXED_CASE.fullmatch(value)):
+        return False
+    if not is_literal(value) or _CONSTANT.fullmatch(value):
         return False
     if any(map(str.isspace, value)):
         is_label = value[0].isupper() or value != value.strip() or "password" in value.lower()
-        return kind is Kind.PASSWORD and len(value) <= 100 and not is_label
+        return (
+            kind is Kind.PASSWORD and len(value) <= 100 and (not is_label or bool(_MIXED_WORD.search(value)))
+        )
     if _repeats(name, value):
         return False
-    if kind is Kind.KEY:
-        return bool(_MIXED_CASE.fullmatch(value)) and is_random(value)
-    if kind is Kind.AMBIGUOUS:
+    if kind in (Kind.KEY, Kind.AMBIGUOUS):
         return len(value) >= 12 and is_random(value)
     return value.isascii() or any(map(str.isdigit, value))
+
+
+def lists_secret(name: str, item: str) -> bool:
+    """A list under such a name also holds names and error messages, so an item must look generated."""
+    return holds_secret(name.removesuffix("s").removesuffix("S"), item) and is_random(item)
 
 
 @lru_cache(maxsize=4096)
@@ -68,7 +81,7 @@ def kind_of(name: str) -> Kind | None:
     # Test runners write PASS before a name.
     if _PUBLIC.search(phrase) or name == "PASS":
         return None
-    if _PASSWORD.search(phrase) or name in _CJK_NAMES:
+    if _PASSWORD.search(phrase) or name.lower() in _IN_OTHER_LANGUAGES:
         return Kind.PASSWORD
     if _CREDENTIAL.search(phrase) or (name.isupper() and phrase.endswith((" token", " pass"))):
         return Kind.CREDENTIAL

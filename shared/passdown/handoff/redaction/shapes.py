@@ -54,6 +54,12 @@ def _is_no_phrase(value: str) -> bool:
     return is_random(value) or any(len(segment) >= 20 for segment in re.split(r"[\W_]", value))
 
 
+def _is_no_port(value: str) -> bool:
+    """A password may hold a slash or a comma, but so may a port and the path after it."""
+    return is_secret_word(value) and not re.match(r"(?:\d{1,5}|\W*\w*port\W*)[/,?#]", value, re.IGNORECASE)
+
+
+# A long counted repeat multiplies the states of the one pass that looks for all of these.
 SHAPES = (
     Shape(rf"{_START}({'|'.join(_PREFIXED)})", _is_no_phrase),
     Shape(rf"{_START}((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}})\b", _always),
@@ -63,6 +69,9 @@ SHAPES = (
     Shape(rf"((?:{_KEY_LINE}{_LINE_BREAK})+[A-Za-z0-9+/=]*{_LINE_BREAK}-----END{_KEY_EDGE})", _always),
     # A password in an address may itself hold an @.
     Shape(r"""://[^\s:/"'`\\\[]*:([^\s/"'`\\,@\]][^\s/"'`\\,]*)@[\w\[$<{]""", is_literal),
+    Shape(r"""://[^\s:/"'`\\\[]*:([^\s"'`\\@:]+)@[\w\[$<{]""", _is_no_port),
+    Shape(rf"\w:({_WORD}+?)@(?:tcp|unix)\(", is_literal),  # Go's MySQL driver
+    Shape(rf"\b(?:oracle:\w+:|sqlplus +)\w+/({_WORD}+?)@", is_literal),
     Shape(r"://([\w-]{20,})@\w", is_random),
     Shape(r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})", is_random),
     Shape(r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", is_random),
@@ -70,6 +79,12 @@ SHAPES = (
         rf"(?i:authorization){QUOTE}\]?[ \t]*[:=,][ \t]*{QUOTE}(?i:bearer|basic|token|bot|api-?key) +"
         r"([\w.~+/=:-]{6,})",
         is_secret_word,
+    ),
+    Shape(rf"(?i:authorization){QUOTE}\]?[ \t]*[:=][ \t]*{QUOTE}([\w~+/=-]{{20,}})", is_random),
+    Shape(r"""(?:\bauth ?= ?|BasicAuth)\(\\*["'][^"'\n]*["'], ?\\*["']([^"'\n\\]+)""", is_literal),
+    Shape(
+        rf"\becho (?:-n )?{QUOTE}({_WORD}+){QUOTE} \| (?:sudo -S|[^\n|;&]*?--password-stdin)",
+        is_literal,
     ),
     Shape(rf"{_START}(?i:bearer) +([\w.~+/=-]{{16,}})", is_random),
     Shape(rf"""(?i:cookie){QUOTE}:[ \t]*{QUOTE}([\w.-]+=[^\r\n"'`\\]{{8,}})""", is_random),

@@ -2,13 +2,13 @@
 
 import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import re2
 from msgspec.structs import replace
 
-from passdown.handoff.redaction.names import holds_secret
+from passdown.handoff.redaction.names import Kind, holds_secret, kind_of, lists_secret
 from passdown.handoff.redaction.text import BYTEWISE, Spans, redact, secret_spans, with_marks
 from passdown.handoff.redaction.values import MARK, is_random
 from passdown.messages import (
@@ -44,6 +44,7 @@ _LOST_ON_CHANGE: dict[type, dict[str, Any]] = {
     Message: {"source": None},
     Reasoning: {"signature": ""},
 }
+_HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 _MOST_FOLLOWED = 500
 _FOLLOWED_LENGTHS = range(10, 257)
 
@@ -69,6 +70,21 @@ def redact_value(value: Any) -> Any:
     return _Walk(lambda data: [found.span() for found in pattern.finditer(data)]).value(value)
 
 
+def _names_of_items(items: Sequence[Any], name: object) -> Iterator[object]:
+    """What speaks for each item: the list's own name, the flag before it, or the first of a pair."""
+    before = None
+    for item in items:
+        if isinstance(name, str) and isinstance(item, str) and lists_secret(name, item):
+            yield "secret"
+        elif isinstance(before, str) and (
+            before[:2] == "--" or (len(items) == 2 and before.lower() in _HEADERS)
+        ):
+            yield before
+        else:
+            yield None
+        before = item
+
+
 class _Walk:
     def __init__(self, find: Callable[[bytes], Spans]) -> None:
         self._find = find
@@ -80,12 +96,12 @@ class _Walk:
         if type(value) in _FIELDS:
             return self._record(value)
         if isinstance(value, dict):
-            return self._object(value)
+            return self._object(value, name)
         if isinstance(value, list | tuple):
-            flags = (item if isinstance(item, str) and item[:2] == "--" else None for item in (None, *value))
-            items = list(map(self.value, value, flags))
+            items = list(map(self.value, value, _names_of_items(value, name)))
             return value if all(map(operator.is_, items, value)) else type(value)(items)
-        return value
+        is_digits = type(value) is int and value >= 1_000 and isinstance(name, str)
+        return MARK if is_digits and kind_of(str(name)[-64:]) is Kind.PASSWORD else value
 
     def _text(self, text: str) -> str:
         data = text.encode(errors="surrogatepass")
@@ -108,8 +124,8 @@ class _Walk:
                 changes[field] = new
         return replace(record, **changes, **_LOST_ON_CHANGE.get(kind, {})) if changes else record
 
-    def _object(self, fields: dict[Any, Any]) -> dict[Any, Any]:
-        label = fields.get("name") or fields.get("key")
+    def _object(self, fields: dict[Any, Any], name: object) -> dict[Any, Any]:
+        label = fields.get("name") or fields.get("key") or name
         redacted = {}
         for key, value in fields.items():
             redacted[self.value(key)] = self.value(value, label if key == "value" and label else key)
@@ -119,7 +135,7 @@ class _Walk:
         if holds_secret(name, value):
             self._note(value.encode(errors="surrogatepass"))
             return MARK
-        if name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie"):
+        if name.lower() in _HEADERS:
             header = f"{name}: {value}"
             return value if (redacted := self._text(header)) is header else redacted[len(name) + 2 :]
         return self._text(value)
