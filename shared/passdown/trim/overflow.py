@@ -3,9 +3,11 @@
 import re
 
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|request_too_large"
-    r"|context ?(?:window ?)?(?:overflow|exceeded)"
-    r"|maximum (?:context|prompt) length|(?:prompt|input) is too long|reduce the length of the messages"
+    r"exceed_context_size|request_too_large|context[ _]?(?:(?:window|length)[ _]?)?(?:overflow|exceed)"
+    r"|max(?:imum)? (?:context|prompt|model) length|(?:prompt|input) (?:is )?too long"
+    r"|reduce the length of the messages|exceeded model token limit|range of input length should be"
+    r"|prompt token count of \d+ exceeds|tokens in the prompt cannot exceed|`max_new_tokens` must be <="
+    r"|too many (?:input tokens\. max|total text bytes)"
     r"|exceeds? (?:the )?(?:configured limit of \d+ tokens|(?:available )?context (?:window|limit|size))"
     r"|exceeds the maximum number of tokens|(?:longer|greater) than the (?:model's )?context length"
     r"|context length of only|n_keep.{0,20}>= n_ctx",
