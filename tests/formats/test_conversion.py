@@ -180,3 +180,25 @@ def test_context_dictionaries_keep_everything_even_a_broken_history():
     del request["items"][1]
     request["items"][0] |= {"pinned": True, "novel": 1}
     assert formats.write(formats.read(json.loads(json.dumps(request))), "context") == request
+
+
+def converted(content, target, **fields):
+    return formats.write(formats.read({"messages": [{"role": "user", "content": content}], **fields}), target)
+
+
+def test_an_image_inside_a_text_document_leaves_a_placeholder():
+    pieces = [{"type": "text", "text": ASK}, {"type": "image", "source": {"type": "file", "file_id": "f"}}]
+    document = {"type": "document", "source": {"type": "content", "content": pieces}}
+    assert "[omitted: image, f]" in converted([document], "openai")["messages"][0]["content"]
+
+
+def test_an_image_given_as_a_bare_address_is_wrapped():
+    url = "https://example.test/a.png"
+    (block,) = converted([{"type": "image_url", "image_url": url}], "openai")["messages"][0]["content"]
+    assert block["image_url"] == {"url": url}
+
+
+def test_a_schemas_own_values_keep_their_case():
+    schema = {"type": "object", "default": {"type": "VIP"}}
+    tools = [{"type": "function", "function": {"name": "book", "parameters": schema}}]
+    assert converted(ASK, "anthropic", tools=tools)["tools"][0]["input_schema"] == schema

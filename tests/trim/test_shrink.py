@@ -127,3 +127,36 @@ def test_a_shortened_result_keeps_its_status_and_its_messages_metadata():
     written = last["content"][0]["toolResult"]
     assert (written["toolUseId"], written["status"]) == ("a", "error")
     assert written["content"][0]["text"].startswith("[json: ")
+
+
+def test_a_providers_own_call_and_result_become_text_together():
+    asking = Opaque("anthropic", "server_tool_use", {"input": LONG})
+    answer = Opaque("anthropic", "web_search_tool_result", {"content": []})
+    parts = shrink(Message("assistant", (asking, answer)), 200, prose=True).parts
+    assert [type(part) for part in parts] == [Text, Text]
+
+
+@pytest.mark.parametrize("source", [{"text": LONG}, {"content": [{"text": LONG}, {"text": "End."}]}])
+def test_a_shortened_strands_result_keeps_its_error_and_its_documents(source):
+    document = {"name": "log", "format": "txt", "source": source}
+    result = {"toolUseId": "a", "status": "error", "error": "Timeout", "content": [{"document": document}]}
+    chat = [
+        {"role": "user", "content": [{"text": "Go."}]},
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "read", "input": {}}}]},
+        {"role": "user", "content": [{"toolResult": result}]},
+    ]
+    kept = trim(chat, max_tokens=400).messages[2]["content"][0]["toolResult"]
+    assert (kept["status"], kept["error"]) == ("error", "Timeout")
+    assert kept["content"][0]["document"]["source"].keys() == source.keys()
+    assert "<truncated" in str(kept["content"])
+
+
+def test_langchain_keeps_no_second_copy_of_shortened_arguments():
+    raw = {"id": "a", "function": {"name": "write", "arguments": json.dumps({"text": LONG})}}
+    chat = [
+        {"type": "human", "content": "Go."},
+        {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": [raw], "refusal": None}},
+        {"type": "tool", "content": "ok", "tool_call_id": "a"},
+    ]
+    asking = trim(chat, max_tokens=400).messages[1]
+    assert (asking["additional_kwargs"], asking["tool_calls"][0]["id"]) == ({"refusal": None}, "a")

@@ -30,6 +30,7 @@ _TOOL_PATHS: tuple[Path, ...] = (
     ("config", "tools"),
     ("agent", "tool_definitions"),
 )
+_GEMINI_TYPES = ("OBJECT", "ARRAY", "STRING", "NUMBER", "INTEGER", "BOOLEAN", "NULL")
 _SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "inputSchema")
 
 
@@ -76,6 +77,6 @@ def _json_schema(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     return {
-        key: value.lower() if key == "type" and isinstance(value, str) else _json_schema(value)
+        key: value.lower() if key == "type" and value in _GEMINI_TYPES else _json_schema(value)
         for key, value in schema.items()
     }

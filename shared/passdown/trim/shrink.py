@@ -49,7 +49,14 @@ def shrink(message: Message, keep: int, *, prose: bool = False, is_request: bool
             for part in message.parts
         ]
     )
-    return message if parts == message.parts else replace(message, parts=parts)
+    if parts == message.parts:
+        return message
+    # A provider's own call and its result are refused apart, so if one became text, all do.
+    if list(map(type, parts)).count(Opaque) < list(map(type, message.parts)).count(Opaque):
+        parts = tuple(
+            [_as_text(part.kind, _serialised(part), keep) if type(part) is Opaque else part for part in parts]
+        )
+    return replace(message, parts=parts)
 
 
 def clip(text: str, keep: int) -> str:
@@ -107,7 +114,7 @@ def _shrink_content(item: Text | Media | Opaque, keep: int) -> Text | Media | Op
     if isinstance(item, Text):
         return Text(clip(item.text, keep), item.origin)
     if isinstance(item, Opaque):
-        return _labelled(item, item.kind, encode(item.block).decode(), keep)
+        return _labelled(item, item.kind, _serialised(item), keep)
     if item.texts:
         return replace(item, texts=tuple([clip(text, keep) for text in item.texts]))
     return item if keep >= _MEDIA_KEEP else Text(_placeholder(item), Origin.HARNESS)
@@ -115,10 +122,16 @@ def _shrink_content(item: Text | Media | Opaque, keep: int) -> Text | Media | Op
 
 def _labelled(item: _Structured, label: str, serialised: str, keep: int) -> _Structured | Text:
     """A structure cut in the middle is no longer one, so it becomes text that says what it was."""
-    clipped = clip(serialised, keep)
-    if clipped is serialised:
-        return item
-    return Text(f"[{label}: {len(serialised)} chars]\n{clipped}", Origin.HARNESS)
+    text = _as_text(label, serialised, keep)
+    return item if text.text.endswith(serialised) else text
+
+
+def _as_text(label: str, serialised: str, keep: int) -> Text:
+    return Text(f"[{label}: {len(serialised)} chars]\n{clip(serialised, keep)}", Origin.HARNESS)
+
+
+def _serialised(item: Opaque) -> str:
+    return encode(item.block).decode()
 
 
 def _placeholder(media: Media) -> str:

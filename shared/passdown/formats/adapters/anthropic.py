@@ -4,7 +4,7 @@ from typing import Any
 
 from passdown.formats import media, notes
 from passdown.formats.adapter import ListFormat, Writer
-from passdown.formats.carrying import object_arguments, object_schema, other_fields, present
+from passdown.formats.carrying import object_arguments, object_schema, other_fields, present, result_text
 from passdown.formats.document import Item, Shape
 from passdown.formats.fields import arguments, base64_text, blocks, flag, role_of, string
 from passdown.messages import (
@@ -63,10 +63,8 @@ def read_content(block: Item) -> Text | Media | Opaque:
         return Opaque("anthropic", kind, block)
     source, name = block["source"], string(block.get("title"))
     if source.get("type") in ("text", "content"):
-        texts = blocks(source.get("data", source.get("content")), read_content)
-        return Media(
-            "document", texts=tuple(text.text for text in texts if isinstance(text, Text)), name=name
-        )
+        pieces = blocks(source.get("data", source.get("content")), read_content)
+        return Media("document", texts=tuple(result_text([piece]) for piece in pieces), name=name)
     return Media(
         "image" if kind == "image" else "document",
         string(source.get("media_type")),

@@ -137,10 +137,22 @@ def _is_valid_block(block: Any) -> bool:
 
 def _write_message(message: Message, original: Item) -> list[Item]:
     role = "user" if message.role == "tool" else message.role
-    content = [_write_block(part) for part in message.parts]
+    content = _with_own_fields([_write_block(part) for part in message.parts], original.get("content"))
     if "text" not in (key for block in content for key in block) and any("document" in b for b in content):
         content.append({"text": notes.ATTACHED.text})
     return [{**other_fields(original, ("role", "content")), "role": role, "content": content}]
+
+
+def _with_own_fields(content: list[Item], as_read: Any) -> list[Item]:
+    """A rewritten result keeps what else it held, such as the `error` that Strands records."""
+    read = [value_at(block, ("toolResult",)) for block in as_read] if isinstance(as_read, list) else []
+    own = {string(result["toolUseId"]): result for result in read if result}
+    return [
+        {"toolResult": own.get(result["toolUseId"], {}) | result}
+        if (result := block.get("toolResult"))
+        else block
+        for block in content
+    ]
 
 
 def _write_block(part: Part | Json) -> Item:
@@ -172,6 +184,12 @@ def _write_block(part: Part | Json) -> Item:
 def _write_media(part: Media) -> Item | None:
     formats = [format for format, known in _MEDIA_TYPES[part.kind].items() if known == media.type_of(part)]
     source: Item = present(bytes=_decoded(part.data))
+    if part.texts:
+        source = (
+            {"content": [{"text": text} for text in part.texts]}
+            if part.texts[1:]
+            else {"text": part.texts[0]}
+        )
     if part.url.startswith("s3://"):
         source = {"s3Location": {"uri": part.url}}
     if not formats or not source:

@@ -107,6 +107,9 @@ def _write_message(message: Message, original: Item) -> list[Item]:
     others = (
         other_fields(_flat(original), _WRITTEN) if original else present(id=message.id, name=message.name)
     )
+    if extra := others.get("additional_kwargs"):
+        # The provider's own copy of the calls would outlive an edit to them.
+        others["additional_kwargs"] = other_fields(extra, ("tool_calls", "function_call"))
     items = [
         {**others, "type": "tool", "content": _write_content(result.content), "tool_call_id": result.call_id}
         | present(name=result.name, status=result.is_error and "error")

@@ -138,7 +138,10 @@ def _are_blocks(content: Any, role: str) -> bool:
     refused = (None,) if role == "user" else (None, "image_url", "input_audio", "file")
     is_list = isinstance(content, list) and bool(content)
     return is_list and all(
-        isinstance(block, dict) and block.get("type") not in refused and block.get("text") != ""
+        isinstance(block, dict)
+        and block.get("type") not in refused
+        and block.get("text") != ""
+        and not isinstance(block.get("image_url"), str)
         for block in content
     )
 
