@@ -31,17 +31,18 @@ def carried(message: Message, writer: Writer) -> Message:
     """
     parts: list[Part] = []
     for part in message.parts:
-        match part:
-            case Text() if not part.text.strip():
+        if type(part) is Text:
+            if not part.text or part.text.isspace():
                 continue
-            case Reasoning() if part.issuer not in writer.issuers or message.role != "assistant":
+        elif type(part) is ToolResult:
+            part = _result(part, writer)
+        elif type(part) is Reasoning:
+            if part.issuer not in writer.issuers or message.role != "assistant":
                 continue
-            case Media() if message.role in ("system", "assistant"):
-                part = notes.media_as_text(part)
-            case Opaque():
-                part = _opaque(part, writer)
-            case ToolResult():
-                part = _result(part, writer)
+        elif type(part) is Media and message.role in ("system", "assistant"):
+            part = notes.media_as_text(part)
+        elif type(part) is Opaque:
+            part = _opaque(part, writer)
         parts.append(part)
     return replace(message, parts=tuple(parts))
 
@@ -51,8 +52,13 @@ def _opaque(part: Opaque, writer: Writer) -> Opaque | Text:
 
 
 def _result(result: ToolResult, writer: Writer) -> ToolResult:
-    content = [_opaque(item, writer) if isinstance(item, Opaque) else item for item in result.content]
-    kept = tuple([item for item in content if not isinstance(item, Text) or item.text.strip()])
+    kept = tuple(
+        [
+            _opaque(item, writer) if type(item) is Opaque else item
+            for item in result.content
+            if type(item) is not Text or (item.text and not item.text.isspace())
+        ]
+    )
     return result if kept == result.content else replace(result, content=kept)
 
 
@@ -66,7 +72,9 @@ def present(**fields: Any) -> Item:
 
 def object_arguments(call: ToolCall) -> Item:
     parsed = call.parsed_arguments()
-    return {"input": call.arguments} if len(call.arguments) > MAX_DEPTH and is_too_deep(parsed) else parsed
+    text = call.arguments
+    could_be_deep = len(text) > MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH
+    return {"input": text} if could_be_deep and is_too_deep(parsed) else parsed
 
 
 def json_arguments(call: ToolCall) -> str:
@@ -83,7 +91,7 @@ def json_value(item: Json) -> Any:
 
 
 def result_text(items: Iterable[Text | Json | Media | Opaque]) -> str:
-    return "\n".join([_as_text(item).text for item in items])
+    return "\n".join([item.text if type(item) is Text else _as_text(item).text for item in items])
 
 
 def _as_text(item: Text | Json | Media | Opaque) -> Text | Json:

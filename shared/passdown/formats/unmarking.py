@@ -8,7 +8,10 @@ from passdown.messages import Message, Origin, Part, Text
 
 def unmarked(message: Message) -> Message:
     """Texts as they were before reading cut them, and labelled if they could pass for the user's."""
-    if not any(type(part) is Text and part.origin is not Origin.AUTHOR for part in message.parts):
+    for part in message.parts:
+        if type(part) is Text and part.origin is not Origin.AUTHOR:
+            break
+    else:
         return message
     runs: list[list[Part]] = []
     for part in message.parts:

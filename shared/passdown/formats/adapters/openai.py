@@ -152,35 +152,36 @@ def _is_valid_call(call: Item) -> bool:
 
 
 def _write_message(message: Message, original: Item) -> list[Item]:
-    others = other_fields(original, _WRITTEN)
-    items = [{**others, **_write_result(result)} for result in message.results]
-    # A result holds text only, so its attachments follow as the user's.
-    content = [
-        block
-        for result in message.results
-        if (attached := [block for block in map(_attachment, result.content) if block])
-        for block in (_write_block(notes.moved_media(result)), *attached)
-    ]
-    content += [_write_block(part) for part in message.parts if isinstance(part, Text | Media | Opaque)]
-    if items and not content:
+    others = other_fields(original, _WRITTEN) if original else original
+    items: list[Item] = []
+    moved: list[Item] = []
+    content: list[Item] = []
+    calls: list[ToolCall] = []
+    thoughts: list[str] = []
+    for part in message.parts:
+        if isinstance(part, ToolResult):
+            items.append(others | _write_result(part, moved))
+        elif isinstance(part, ToolCall):
+            calls.append(part)
+        elif isinstance(part, Reasoning):
+            thoughts.append(part.text)
+        else:
+            content.append(_write_block(part))
+    if items and not (moved or content):
         return items
     role = "user" if items else "developer" if original.get("role") == "developer" else message.role
-    item: Item = {"role": "user" if role == "tool" else role, "content": _plain(content)}
-    if _NAME.fullmatch(message.name):
+    item: Item = {"role": "user" if role == "tool" else role, "content": _plain(moved + content)}
+    if message.name and _NAME.fullmatch(message.name):
         item["name"] = message.name
-    if message.role == "assistant":
-        item |= _write_reply(message, is_own=bool(original))
-    if item["content"] is None and not message.calls:
-        item["content"] = notes.omitted("an empty message").text
-    return [*items, item if items else {**others, **item}]
-
-
-def _write_reply(message: Message, is_own: bool) -> Item:
-    thought = "\n".join(part.text for part in message.parts if isinstance(part, Reasoning))
-    calls = message.calls
+    if thoughts and (thought := "\n".join(thoughts)):
+        item["reasoning_content"] = thought
     if len(calls) == 1 and not calls[0].id:
-        return present(reasoning_content=thought, function_call=_function(calls[0]))
-    return present(reasoning_content=thought, tool_calls=[_write_call(call, is_own) for call in calls])
+        item["function_call"] = _function(calls[0])
+    elif calls:
+        item["tool_calls"] = [_write_call(call, bool(original)) for call in calls]
+    elif item["content"] is None:
+        item["content"] = notes.omitted("an empty message").text
+    return [*items, item if items else others | item]
 
 
 def _write_call(call: ToolCall, is_own: bool) -> Item:
@@ -194,8 +195,13 @@ def _function(call: ToolCall) -> Item:
     return {"name": call.name, "arguments": json_arguments(call)}
 
 
-def _write_result(result: ToolResult) -> Item:
-    text = result_text([item for item in result.content if not _attachment(item)])
+def _write_result(result: ToolResult, moved: list[Item]) -> Item:
+    """A result holds text only, so its attachments go to `moved`, to follow as the user's."""
+    kept = result.content
+    if Media in map(type, kept) and (attached := list(filter(None, map(_attachment, kept)))):
+        moved += (_write_block(notes.moved_media(result)), *attached)
+        kept = tuple([item for item in kept if not _attachment(item)])
+    text = result_text(kept)
     content = flagged(text or ("(attached below)" if result.content else ""), result)
     if result.call_id:
         return {"role": "tool", "tool_call_id": result.call_id, "content": content}
