@@ -2,7 +2,7 @@ import pytest
 from langchain_core.messages import convert_to_messages
 
 from benchmarks.sessions import generated_messages
-from passdown import ChatContext, formats, tokens
+from passdown import ChatContext, InputError, formats, tokens
 from passdown.formats.document import locate, with_value
 from passdown.trim import Meter
 from tests.support.sketches import LONG, chat, size
@@ -51,3 +51,17 @@ def test_an_edit_in_place_deep_in_a_long_session_is_found_within_a_few_turns():
     meter.count(messages)
     messages[900]["content"] = LONG
     assert [meter.count(messages) for _ in range(8)][-1] == size(messages)
+
+
+def test_new_entries_need_not_show_the_format_by_themselves():
+    meter, items = Meter(), [{"role": "user", "content": [{"type": "input_text", "text": "Book it."}]}]
+    meter.count(items)
+    items.append({"type": "mcp_approval_request", "id": "m", "name": "book", "arguments": "{}"})
+    assert meter.count(items) == tokens.count_session(formats.read(items))
+
+
+def test_a_bad_new_entry_is_reported_by_its_place_in_the_whole():
+    meter, chat = Meter(), [{"role": "user", "content": "Hello."}] * 3
+    meter.count(chat)
+    with pytest.raises(InputError, match="message 4"):
+        meter.count([*chat, {"role": "wizard", "content": "Hello."}])

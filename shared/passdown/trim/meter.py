@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from passdown import formats
+from passdown.errors import InputError
 from passdown.formats.adapter import ListFormat, adapter
 from passdown.formats.document import locate, with_value
 from passdown.messages import Message, Session
@@ -35,7 +36,11 @@ class Meter:
         # The last entry is always read, since a request is recognised by its entries.
         known = min(self._unchanged(document.entries), len(document.entries) - 1)
         added = list(document.entries[known:])
-        read = formats.read(with_value(document.body, document.path, added) if document.path else added)
+        try:
+            read = formats.read(with_value(document.body, document.path, added) if document.path else added)
+        except InputError:
+            # Some entries make sense only among the others, and an error must count from the first.
+            known, added, read = 0, list(document.entries), formats.read(session)
         if not _has_one_message_an_entry(read):
             return self._count_whole(formats.read(session))
         system = len(read.messages) - len(added)

@@ -29,7 +29,10 @@ _ITEMS = {"reasoning", "item_reference", "compaction"}
 
 
 def _claims(shape: Shape) -> bool:
-    has_items = any(kind in _ITEMS or kind.endswith(("_call", "_output")) for kind in shape.types)
+    has_items = any(
+        kind in _ITEMS or kind.endswith(("_call", "_output")) or kind.startswith("mcp_")
+        for kind in shape.types
+    )
     has_blocks = bool(shape.block_types & _BLOCKS) if shape.block_types else "message" in shape.types
     return shape.list_key == "input" or has_items or has_blocks
 
