@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passdown import formats
-from passdown.errors import BudgetError
+from passdown.errors import BudgetError, InputError
 from passdown.handoff import layout
 from passdown.handoff.compose import compose
 from passdown.handoff.ledger import Ledger
@@ -220,3 +220,8 @@ def test_a_task_that_no_person_typed_is_shown_but_not_quoted():
 def test_a_hidden_result_stays_hidden():
     asked, answered = call("lookup", "The launch code is in the drawer.", query="code")
     assert "drawer" not in hand_off([user("Start."), asked, {**answered, "hidden": True}]).document
+
+
+def test_an_empty_session_is_refused():
+    with pytest.raises(InputError, match="no messages"):
+        hand_off([])

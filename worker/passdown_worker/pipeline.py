@@ -14,7 +14,7 @@ from passdown.handoff.result import Handoff
 from passdown.jobs.models import FailureLog, JobOptions, Report
 from passdown.messages import Session
 from passdown_worker.agent.condense import condense
-from passdown_worker.agent.dossier import Dossier
+from passdown_worker.agent.dossier import Dossier, Facts
 from passdown_worker.agent.failure import failure_log
 from passdown_worker.agent.journal import Journal
 from passdown_worker.agent.model import Model
@@ -56,27 +56,19 @@ class Pipeline:
         seconds: dict[str, float] = {}
         dossier = Dossier(read, options.goal)
         with _timed(seconds, "ledger"):
-            dossier.open()
+            run.compute(dossier.open)
         if options.facts_only:
             told = _Told(notice="no model was asked, as requested")
         elif self._model is None:
             told = _Told(notice="no model is set (PASSDOWN_MODEL)")
         else:
             with _timed(seconds, "condense"):
-                transcript = Transcript(condense(dossier.open().ledger))
+                transcript = run.compute(lambda: Transcript(condense(dossier.open().ledger)))
             with _timed(seconds, "model"), dossier.waiting():
                 told = _narrate(self._model, transcript, dossier, options, Journal(run))
         with _timed(seconds, "compose"):
-            facts = dossier.open()
-            handoff = compose(
-                facts.ledger,
-                budget=options.budget,
-                covers=facts.covers,
-                job_id=run.job_id,
-                narrative=told.narrative,
-                notice=told.notice,
-                degraded=told.failure is not None,
-            )
+            handoff = run.compute(lambda: _compose(dossier.open(), told, options.budget, run.job_id))
+        facts = dossier.open()
         redacted = facts.ledger.session if facts.had_secrets else None
         return Outcome(handoff, redacted, told.report.model_copy(update={"seconds": seconds}), told.failure)
 
@@ -87,7 +79,7 @@ def _narrate(
     """Ask the model and verify each reply. If it fails for good, the handoff is degraded."""
 
     def check(reply: str, tokens: int) -> Verdict:
-        return verify(dossier.open().evidence, reply, tokens)
+        return journal.run.compute(lambda: verify(dossier.open().evidence, reply, tokens))
 
     narrator = Narrator(model, journal, check, narrative_share(options.budget), redact(options.goal or ""))
     try:
@@ -97,6 +89,18 @@ def _narrate(
         # The cause quotes the server or the model, whose words have no place in a user message.
         return _Told(None, "the model failed; the failure log says why", failure, journal.report(model.name))
     return _Told(note.narrative, report=journal.report(model.name, note.dropped_lines))
+
+
+def _compose(facts: Facts, told: _Told, budget: int, job_id: str | None) -> Handoff:
+    return compose(
+        facts.ledger,
+        budget=budget,
+        covers=facts.covers,
+        job_id=job_id,
+        narrative=told.narrative,
+        notice=told.notice,
+        degraded=told.failure is not None,
+    )
 
 
 @contextmanager

@@ -3,9 +3,9 @@
 import math
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from passdown import formats
 from passdown.errors import InputError, ModelError, SettingError
@@ -18,6 +18,7 @@ from passdown_worker.agent.run import RateLimits, RetryLater
 from passdown_worker.agent.settings import ModelSettings
 from passdown_worker.pipeline import Outcome, Pipeline, failure_log
 
+_T = TypeVar("_T")
 _DEADLINE_SECONDS = 3_600
 
 
@@ -45,6 +46,9 @@ class LocalRun:
 
     def admit(self, tokens: int, limits: RateLimits, patience: float) -> float:
         return max(self._paused_until - time.monotonic(), 0.0)
+
+    def compute(self, work: Callable[[], _T]) -> _T:
+        return work()
 
     def resume(self) -> None:
         """No other job competes for the processor."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from passdown import formats
+from passdown.errors import InputError
 from passdown.handoff.budget import DEFAULT_BUDGET
 from passdown.handoff.compose import compose
 from passdown.handoff.ledger import Ledger
@@ -19,5 +20,7 @@ def facts_only_handoff(
 ) -> Handoff:
     """`messages` is a session in any supported format."""
     session = formats.read(messages)
+    if not session.history:
+        raise InputError("the session has no messages")
     ledger = Ledger(redact_session(session), goal)
     return compose(ledger, budget=budget, covers=coverage(session), notice=notice)

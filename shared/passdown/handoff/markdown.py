@@ -6,7 +6,7 @@ No borrowed text ever starts a line of its own, so none can pass for a heading o
 import re
 
 _ESCAPE_SEQUENCES = re.compile(
-    r"\x1b\[[0-9;?]{0,32}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e]"
+    r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e](?:(?<=\x1b)\[[0-9;?]{0,32}[A-Za-z])?"
 )
 _BACKTICKS = re.compile(r"`+")
 

@@ -24,7 +24,7 @@ def check_model(settings: ModelSettings) -> ModelCheck:
     provider = Provider(settings)
     profile: Profile | None = Profile(MIN_WINDOW, settings.model_shape)
     while profile:
-        request = Request.of(settings.model, [{"role": "user", "content": "Say OK."}], 8, 16, profile)
+        request = Request(lambda: [{"role": "user", "content": "Say OK."}], 8, 16, profile)
         try:
             provider.complete(request, min(settings.model_timeout, _CHECK_SECONDS))
             break

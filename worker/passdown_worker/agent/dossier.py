@@ -12,7 +12,7 @@ from passdown.messages import Session
 from passdown_worker.agent.evidence import Evidence
 
 # Reading a session again takes milliseconds, so only so many waiting jobs are spared that.
-_KEPT_AT_ONCE = 32
+_KEPT_AT_ONCE = 24
 
 
 class Facts(NamedTuple):

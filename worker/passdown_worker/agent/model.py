@@ -73,7 +73,7 @@ class Model:
             usage = completion.usage or usage
             reply = answer(completion, request)
         except Fault as fault:
-            error, journal.agent_messages = str(fault), request.messages
+            error, journal.agent_messages = str(fault), request.messages()
             raise
         finally:
             journal.attempts.append(

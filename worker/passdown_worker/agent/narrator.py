@@ -99,7 +99,7 @@ class Narrator:
 
     def _ask(self, task: Task, profile: Profile) -> Verdict:
         instruction = task.instruction + self._steering(profile)
-        request = build_request(self._model.name, profile, task.lines, task.tokens, instruction, self._tokens)
+        request = build_request(profile, task.lines, task.tokens, instruction, self._tokens)
         try:
             name = f"{task.start}-{task.end}-{len(task.instruction)}"
             text, cut_off = self._model.ask(request, name, self._journal)
@@ -114,7 +114,7 @@ class Narrator:
         else:
             verdict = self._verify(text, profile.reply_tokens(self._tokens))
         if not verdict.narrative:
-            self._journal.agent_messages = [*request.messages, {"role": "assistant", "content": text}]
+            self._journal.agent_messages = [*request.messages(), {"role": "assistant", "content": text}]
         return verdict
 
     def _steering(self, profile: Profile) -> str:

@@ -3,12 +3,13 @@
 Each note records the characters that it covers, so it stays good when the window turns out smaller.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from passdown.handoff.narrative import Narrative
+from passdown.jobs.record import pack, unpack
 from passdown.tokens import count_text, count_texts, first_tokens
 from passdown_worker.agent import prompts
 from passdown_worker.agent.reply import render
@@ -26,10 +27,21 @@ class Note(msgspec.Struct, frozen=True):
     dropped_lines: int
 
 
+class Lines:
+    """Held compressed, as a worker has hundreds of jobs waiting."""
+
+    def __init__(self, lines: list[str]) -> None:
+        # Copied, since the compressor leaves its result in a buffer as large as its input.
+        self._packed = bytes(memoryview(pack(msgspec.msgpack.encode(lines))))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(msgspec.msgpack.decode(unpack(self._packed)))
+
+
 class Task(NamedTuple):
     start: int
     end: int
-    lines: list[str]
+    lines: Iterable[str]
     tokens: int
     instruction: str
     is_last: bool
@@ -38,7 +50,7 @@ class Task(NamedTuple):
 
 class Transcript:
     def __init__(self, entries: list[str]) -> None:
-        self._entries = entries
+        self._entries = Lines(entries)
         self._tokens = count_texts(entries)
         self._length = sum(map(len, entries))
 

@@ -59,13 +59,15 @@ class Provider:
 
     def complete(self, request: Request, timeout: float) -> Completion:
         """Send one request, once. Bytes go in and out, as the SDK's typed layer costs more than the call."""
+        body, length = self._body(request)
+        limits = httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
         try:
             with self._client() as client:
                 response = client.post(
                     "/chat/completions",
                     cast_to=httpx2.Response,
-                    content=request.body,
-                    options={"timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))},
+                    content=body,
+                    options={"timeout": limits, "headers": {"Content-Length": str(length)}},
                 )
         except openai.APIStatusError as error:
             response = error.response
@@ -79,6 +81,12 @@ class Provider:
         if not response.is_success:
             raise http_fault(response.status_code, content, response.headers)
         return parse_completion(content)
+
+    def _body(self, request: Request) -> tuple[Iterator[bytes], int]:
+        """As an iterator, which lets go of the bytes once they are sent."""
+        limit = {request.profile.limit_field: request.output_limit}
+        body = msgspec.json.encode({"model": self._settings.model, "messages": request.messages(), **limit})
+        return iter([body]), len(body)
 
     def stated_window(self) -> int | None:
         """The model's window, if the server lists it."""

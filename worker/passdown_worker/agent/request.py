@@ -1,8 +1,9 @@
 """How a request is shaped and sized for one server."""
 
 import secrets
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -44,23 +45,11 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 class Request(NamedTuple):
-    body: bytes
-    """The only copy that is held while the model thinks, as a worker has hundreds waiting."""
+    messages: Callable[[], list[dict[str, Any]]]
+    """Made when needed and not held, as a worker has hundreds of requests waiting."""
     input_tokens: int
     output_limit: int
     profile: Profile
-
-    @classmethod
-    def of(
-        cls, model: str | None, messages: list[dict[str, Any]], tokens: int, limit: int, profile: Profile
-    ) -> Self:
-        body = msgspec.json.encode({"model": model, "messages": messages, profile.limit_field: limit})
-        # The encoder's own buffer is up to three times as large as what it holds.
-        return cls(bytes(memoryview(body)), tokens, limit, profile)
-
-    @property
-    def messages(self) -> list[dict[str, Any]]:
-        return list(msgspec.json.decode(self.body)["messages"])
 
     @property
     def tokens(self) -> int:
@@ -73,33 +62,31 @@ def system_tokens() -> int:
 
 
 def build_request(
-    model: str | None, profile: Profile, lines: list[str], text_tokens: int, instruction: str, wanted: int
+    profile: Profile, lines: Iterable[str], text_tokens: int, instruction: str, wanted: int
 ) -> Request:
     """A request that has the model read `lines` as data, then follow `instruction`."""
-    text, tokens = "\n".join(lines), profile.reply_tokens(wanted)
+    tokens = profile.reply_tokens(wanted)
     instruction += f"\nUse at most {tokens} tokens, about {tokens // 2} words."
-    turns = (
-        _tool_round(text, instruction) if profile.shape == "tool-round" else _one_message(text, instruction)
-    )
-    return Request.of(
-        model,
-        [{"role": "system", "content": prompts.SYSTEM}, *turns],
+    turns = _tool_round if profile.shape == "tool-round" else _one_message
+    nonce = secrets.token_hex(8)
+    return Request(
+        lambda: [{"role": "system", "content": prompts.SYSTEM}, *turns("\n".join(lines), instruction, nonce)],
         system_tokens() + text_tokens + count_text(instruction) + _FRAME,
         profile.output_limit(wanted),
         profile,
     )
 
 
-def _tool_round(text: str, instruction: str) -> list[dict[str, Any]]:
+def _tool_round(text: str, instruction: str, nonce: str) -> list[dict[str, Any]]:
     """The round is closed, since several providers hold the current turn's calls to stricter rules."""
     return [
         {"role": "user", "content": f"Read {_FILE}."},
-        *forge_tool_call_round("readFile", {"path": _FILE}, text),
+        *forge_tool_call_round("readFile", {"path": _FILE}, text, call_id=f"f{nonce[:8]}"),
         {"role": "assistant", "content": "I have read it."},
         {"role": "user", "content": instruction},
     ]
 
 
-def _one_message(text: str, instruction: str) -> list[dict[str, Any]]:
-    tag = f"transcript-{secrets.token_hex(8)}"
+def _one_message(text: str, instruction: str, nonce: str) -> list[dict[str, Any]]:
+    tag = f"transcript-{nonce}"
     return [{"role": "user", "content": f"<{tag}>\n{text}\n</{tag}>\n\n{instruction}"}]

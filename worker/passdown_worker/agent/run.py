@@ -1,6 +1,9 @@
 """What the agent needs from whoever runs a job. The queue implements it over the store."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+_T = TypeVar("_T")
 
 
 class RateLimits(NamedTuple):
@@ -34,6 +37,9 @@ class JobRun(Protocol):
         If that is at most `patience`, the request is counted as sent then; otherwise nothing is counted.
         A request larger than a whole minute's tokens is counted as exactly that.
         """
+
+    def compute(self, work: Callable[[], _T]) -> _T:
+        """Do work that needs the processor and waits for no model."""
 
     def resume(self) -> None:
         """Wait for a share of the processor. Called when the last reply has come, before it is verified."""

@@ -2,19 +2,25 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 from passdown_worker.agent.run import Abandoned
 
-# Of jobs being prepared, and again of jobs being finished. More would only contend for the
-# interpreter, take work that an idle worker could do, and starve the thread that renews the lease.
-_COMPUTING_AT_ONCE = 3
+# Jobs that are not waiting on the model. More would only hold memory, and take work that an idle
+# worker could do.
+_ACTIVE_AT_ONCE = 3
+_LARGE_BYTES = 2 << 20
+
+_T = TypeVar("_T")
 
 
 @dataclass(eq=False)
 class Slot:
     size: int = 0
-    preparing: bool = True
+    active: bool = True
     finishing: bool = False
 
 
@@ -24,8 +30,9 @@ class Capacity:
         self.closed = threading.Event()
         self._free_jobs = self._jobs = jobs
         self._free_size = size
-        self._preparing = 0
-        self._finishing = threading.Semaphore(_COMPUTING_AT_ONCE)
+        self._active = 0
+        self._finishing = threading.Semaphore(_ACTIVE_AT_ONCE)
+        self._for_usual, self._for_large = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._line: deque[Slot] = deque()
         self._changed = threading.Condition()
 
@@ -42,7 +49,7 @@ class Capacity:
         """Count a job from the moment that it is delivered, before any thread has it."""
         with self._changed:
             self._free_jobs -= 1
-            self._preparing += 1
+            self._active += 1
 
     def reserve(self, slot: Slot, size: int) -> None:
         """Wait for memory, first come first served. Whoever asks for all of it runs alone."""
@@ -62,16 +69,26 @@ class Capacity:
     def resume(self, slot: Slot) -> None:
         """Wait for a share of the processor, since hundreds of replies can come at once."""
         if not slot.finishing:
+            with self._changed:
+                self._active += not slot.active
+                slot.active = True
             self._finishing.acquire()
             slot.finishing = True
+
+    def compute(self, slot: Slot, work: Callable[[], _T]) -> _T:
+        """On one thread, with another for large sessions so that they hold up no usual one.
+
+        On the jobs' own threads it would contend for the interpreter, and each would keep scratch buffers.
+        """
+        return (self._for_large if slot.size > _LARGE_BYTES else self._for_usual).submit(work).result()
 
     def rest(self, slot: Slot) -> None:
         """From here the job only waits."""
         with self._changed:
             if slot.finishing:
                 self._finishing.release()
-            self._preparing -= slot.preparing
-            slot.preparing = slot.finishing = False
+            self._active -= slot.active
+            slot.active = slot.finishing = False
             self._changed.notify_all()
 
     def leave(self, slot: Slot) -> None:
@@ -87,4 +104,4 @@ class Capacity:
 
     def _has_room(self) -> bool:
         is_full = self._free_jobs <= 0 or self._free_size <= 0
-        return not is_full and not self._line and self._preparing < _COMPUTING_AT_ONCE
+        return not is_full and not self._line and self._active < _ACTIVE_AT_ONCE

@@ -107,6 +107,9 @@ class Turn:
         self._worker.capacity.rest(self.slot)
         return wait
 
+    def compute(self, work: Callable[[], _T]) -> _T:
+        return self._worker.capacity.compute(self.slot, work)
+
     def resume(self) -> None:
         self._worker.capacity.resume(self.slot)
 

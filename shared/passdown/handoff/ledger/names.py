@@ -3,7 +3,6 @@
 import re
 import string
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import filterfalse
 
 from passdown.handoff import layout
@@ -31,7 +30,7 @@ def name_entries(mentions: Iterable[Mention]) -> list[Entry]:
     """Best first: a name counts for more the later, the oftener and the more deliberately it was used."""
     scores: dict[str, float] = {}
     sources: dict[str, Mention] = {}
-    as_name = cache(_as_name)
+    as_name = _Verdicts().__getitem__
     for mention in mentions:
         weight = mention.weight * (8 + mention.age) ** -1.5
         for name in _names(mention.text, as_name):
@@ -56,10 +55,15 @@ def _names(text: str, as_name: Callable[[bytes], str]) -> Iterable[str]:
     return filterfalse(str.isdigit, names) if is_numeric else names
 
 
-def _as_name(word: bytes) -> str:
-    """The name in a word, if any."""
-    if len(word) < 5 or (word.isalpha() and word[1:].islower()):
-        return ""
-    name = word.decode()
-    name = name[found.end() if (found := _PREFIX.match(name)) else 0 :].rstrip("./-@~")
+class _Verdicts(dict[bytes, str]):
+    """The name in each word, if any. A session repeats its words, so each is judged once."""
+
+    def __missing__(self, word: bytes) -> str:
+        is_plain = len(word) < 5 or (word.isalpha() and word[1:].islower())
+        name = self[word] = "" if is_plain else _as_name(word.decode())
+        return name
+
+
+def _as_name(word: str) -> str:
+    name = word[found.end() if (found := _PREFIX.match(word)) else 0 :].rstrip("./-@~")
     return name if 5 <= len(name) <= 160 and _CODE_LIKE.search(name) and not _NOISE.match(name) else ""
