@@ -103,3 +103,12 @@ def test_an_earlier_handoff_is_context_whose_citations_name_their_generation():
     first, *_ = entries([user(hand_off(WORK).document), assistant("Carrying on.")])
     assert first.startswith("#1 [earlier handoff] ")
     assert "g1#1" in first and "Never touch the ledger schema." in first
+
+
+def test_an_early_failure_outlasts_hundreds_of_later_lookups():
+    failed = call("bash", "Exit code 1\nError: the lock file is stale", command="make migrate")
+    lookups = [m for n in range(400) for m in call("read_file", "pass", path=f"module_{n}.py")]
+    transcript = "\n".join(entries([user("Go."), *failed, *lookups]))
+    assert "the lock file is stale" in transcript
+    assert "module_399" in transcript
+    assert "module_5." not in transcript

@@ -17,14 +17,15 @@ from passdown.handoff.markdown import one_line
 from passdown.handoff.transcript import as_data, attachment_label
 from passdown.messages import Media, Message, Opaque, Origin, Part, Text, ToolCall, ToolResult
 
-_SHARE = 0.16
+_SHARE = 0.135
 """Of the session, for prose and traffic together."""
-_TRAFFIC_SHARE = 0.05
+_TRAFFIC_SHARE = 0.035
 """For traffic, where prose leaves less."""
 _LEAST_TRAFFIC = 12_000
 _MOST_TRAFFIC = 120_000
 _USUAL_LINE = 140
-"""Traffic is shown newest first for as long as its lines can average this much."""
+"""Traffic is shown for as long as its lines can average this much."""
+_NEWEST = 20
 _LONGEST_LINE = 3_000
 _LONGEST_SYSTEM_PROMPT = 600
 _LONGEST_ENVELOPE = 600
@@ -133,9 +134,11 @@ def _arguments(arguments: dict[str, Any], path: str) -> str:
 
 
 def _share_out(traffic: list[_Traffic], allowance: float) -> None:
-    """Newer lines get more room. Of those that repeat each other, only the newest is shown."""
+    """The newest lines get most room, then failures, actions and lookups. Of repeats, the newest is shown."""
+    newest_first = traffic[::-1]
+    older = sorted(newest_first[_NEWEST:], key=lambda item: -item.weight)
     shown: dict[tuple[str, str, str], _Traffic] = {}
-    for item in reversed(traffic):
+    for item in newest_first[:_NEWEST] + older:
         if len(shown) * _USUAL_LINE >= allowance:
             break
         shown.setdefault((item.name, item.call, item.output), item)
