@@ -1,14 +1,17 @@
 """One worker on Redis, beside the stock recipe, on sessions of about 100,000 tokens."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
 
+import httpx
+
 from benchmarks.contenders import Contender, distinct, passdown, stock_recipe
 from benchmarks.corpus import chats_of
-from benchmarks.report import Figure, main
+from benchmarks.report import Figure, best_seconds, main
 from benchmarks.sessions import generated_session
 from tests.support.model_server import ModelProcess
 from tests.support.workers import wait_until
@@ -27,6 +30,7 @@ def measure(sessions: Path | None) -> list[Figure]:
     latency = _side_by_side(_latency, [generated_session(0, 2_000)])
     return [
         limited("jobs", "Jobs a minute under a limit of 6M tokens a minute", target="4×", higher=True),
+        limited("tokens", "Tokens sent to the model a job"),
         cost("jobs", "Jobs per CPU second, one worker", target="1× to 2×", higher=True),
         queued("memory", "Redis memory for a queued job", "KB", "4×"),
         queued("submit", "`submit`", "ms", "1×"),
@@ -55,15 +59,23 @@ def _side_by_side(
 
 
 def _under_a_token_limit(contender: Contender, chats: Chats) -> dict[str, float]:
-    """The steady rate, once the minute's allowance that the server starts with is spent."""
-    for chat in distinct(chats, 800):
-        contender.submit(chat)
+    """Whole rounds of the sessions, so that putting off the large ones gains nothing."""
     with ModelProcess(tokens_per_minute=_TOKENS_A_MINUTE) as model, contender.worker(model, 16):
-        wait_until(lambda: (stats := model.stats())["calls"] > stats["answered"] + 16, "the limit")
-        time.sleep(5)
-        before, started = model.stats()["answered"], time.monotonic()
-        time.sleep(40)
-        return {"jobs": 60 * (model.stats()["answered"] - before) / (time.monotonic() - started)}
+        contender.run(distinct(chats, len(chats)))
+        tokens_a_round = model.stats()["input_tokens"]
+        batch = distinct(chats, len(chats) * math.ceil(_TOKENS_A_MINUTE / tokens_a_round))
+        _use_up_the_allowance(model)
+        seconds = best_seconds(partial(contender.run, batch), repeats=1)
+    return {"jobs": 60 * len(batch) / seconds, "tokens": tokens_a_round / len(chats)}
+
+
+def _use_up_the_allowance(model: ModelProcess) -> None:
+    """The server starts with a minute's tokens in hand, which would flatter a short run."""
+    request = {"model": "test-model", "messages": [{"role": "user", "content": "Hi."}]}
+    while httpx.post(
+        f"{model.url}/chat/completions", json=request | {"max_tokens": _TOKENS_A_MINUTE - 99}
+    ).is_error:
+        time.sleep(0.2)
 
 
 def _cost_of_a_job(contender: Contender, chats: Chats, jobs: int = 360) -> dict[str, float]:
