@@ -1,4 +1,4 @@
-"""The stock recipe: Celery with the messages as task arguments, and one openai call on the whole transcript."""
+"""The stock recipe: Celery with the messages as task arguments, and one openai call on all of them."""
 
 import os
 from functools import cache
