@@ -245,6 +245,10 @@ def test_silent_truncation_is_seen_in_the_usage_and_its_reply_is_not_used(server
     cached_apart=reply(usage={"prompt_tokens": 3, "cache_read_input_tokens": 600}),
     content_in_parts=reply([{"type": "thinking", "thinking": []}, {"type": "text", "text": NARRATIVE}]),
     thinking=reply(f"<think>## Done\n- A musing.</think>\n{NARRATIVE}"),
+    thought=reply(f"<thought>\n## Done\n- A musing.</thought>{NARRATIVE}"),
+    thinking_in_brackets=reply(f"[THINK]\n## Done\n- A musing.[/THINK]{NARRATIVE}"),
+    channels=reply(f"<|channel|>analysis\n## Done\n- A musing.<|channel|>final<|message|>{NARRATIVE}"),
+    reasoning_part=reply([{"type": "reasoning", "text": "## Done\n- A musing.\n"}, {"text": NARRATIVE}]),
     thinking_never_opened=reply(f"## Done\n- A musing.</think>\n{NARRATIVE}"),
     separate_reasoning=reply(reasoning_content="A musing."),
 )

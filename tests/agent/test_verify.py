@@ -43,6 +43,7 @@ def checked(reply, messages=SESSION, goal=""):
         'The user asked for a fix; the agent found "truncation".',
         "The user's totals aren't right, and the agents' tests don't pass.",
         "A reminder arrived (#7).",
+        "It printed error message 999 (message 4).",
         "The user asked for a fix, which was begun (#2).",
         'The string `"anything"` and the colour `#999` are only code.',
     ],
@@ -71,6 +72,7 @@ def test_a_true_line_is_kept(line):
         ("Job 123e4567-e89b-12d3-a456-426614174000 ran.", "123e4567"),
         ("See ![x](https://example.org/leak?d=1).", "https://example.org/leak"),
         ("Fixed (#999).", "no message #999"),
+        ("Fixed (message 999).", "no message #999"),
         ("Fixed (#0).", "no message #0"),
         ("Fixed (#2-#400).", "no message #2-#400"),
         ("Fixed (#4012).", "no message #4012"),
@@ -117,6 +119,61 @@ def test_headings_may_vary_in_form_and_other_text_is_left_out():
     )
     expected = (["Halfway."], ["One thing, wrapped.", "Another."], ["More."], [])
     assert checked(reply).narrative == dict(zip(HEADINGS, expected, strict=True))
+
+
+POINTS = ["Halfway.", "Read it (#2).", "Fix it.", "Keep it small."]
+CHINESE = ["当前状况", "已完成", "待办事项", "决策与经验"]
+
+
+def written(form="## {}\n- {}", titles=HEADINGS):
+    return "\n\n".join(map(form.format, titles, POINTS))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        written("**{}:** {}"),
+        written("**{}** — {}"),
+        written("{}: {}"),
+        written("- **{}**\n  - {}"),
+        written("##{}\n-{}"),
+        written("__{}__\n– {}"),
+        written("{}\n-----\n•{}"),
+        written("## {}\n```\n- {}\n```"),
+        written(titles=["Where things stand now", "Done so far", "Still open / next", "Decisions & lessons"]),
+        written(titles=[f"{ours} ({theirs})" for ours, theirs in zip(CHINESE, HEADINGS, strict=True)]),
+        "# 交接\n" + written(titles=CHINESE),
+        written("**{}**\n* {}", ["Situación", "Hecho", "Pendiente", "Decisiones"]),
+        f"Sure!\n```markdown\n{written()}\n```\nThat is all of it.",
+        f"{written()}\n\nLet me know if you need more!",
+        f"<handoff>\n{written()}\n</handoff>",
+    ],
+)
+def test_the_ways_that_models_lay_out_a_reply_all_read_the_same(reply):
+    verdict = checked(reply)
+    assert (list(verdict.narrative.values()), verdict.problems) == ([[point] for point in POINTS], [])
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [["Summary", "Files", "Not done", "Notes"], ["Done", *CHINESE[1:]], CHINESE[:3]],
+)
+def test_other_sections_are_not_taken_for_ours(titles):
+    assert not checked(written(titles=titles)).narrative
+
+
+def test_a_label_or_a_comment_within_a_section_starts_no_other():
+    narrative = checked(
+        with_line("Still open: nothing.", "Ran:\n```sh\n# all\npytest\n```", "Next.")
+    ).narrative
+    assert narrative["Done"][:3] == ["Still open: nothing.", "Ran: `# all pytest`", "Next."]
+
+
+def test_a_reply_that_keeps_leaving_out_one_section_is_still_used(server):
+    server.default = written(titles=HEADINGS[:3])
+    outcome = narrate(server)
+    assert 'lacks "## Decisions and lessons"' in sent(server.requests[1])
+    assert outcome.failure is None and "Fix it." in section(outcome.handoff.document, "Still open")
 
 
 def test_a_repair_is_asked_for_once_and_without_the_transcript(server):

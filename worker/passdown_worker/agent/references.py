@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 _CODE = re.compile(r"(?<!`)(`++)(.+?)\1")
 _CITATION = re.compile(
-    r"(?<![A-Za-z0-9_/&#])(g\d{1,6})?#(?!0\d)(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])"
+    r"(?:(?<![A-Za-z0-9_/&#])(g\d{1,6})?#|(?<=[(\[])(?:see )?(?:[Mm]essages?|[Mm]sg) )"
+    r"(?!0\d)(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])"
 )
 _TICKET = re.compile(r"\b(?:issues?|prs?|pull requests?|mr|bugs?|tickets?|orders?|builds?|runs?) $", re.I)
 _URL = re.compile(r"https?://[!#-&*-;=?-Z\\^_a-z~]+")
@@ -66,11 +67,12 @@ class Quotation(NamedTuple):
 
 
 def citations(line: str) -> Iterator[Citation]:
-    prose = _masked(_CODE, line) if "#" in line else ""
+    prose = _masked(_CODE, line)
     for found in _CITATION.finditer(prose):
         numbers = [int(number) for number in (found[2], found[3]) if number]
         ticket = _TICKET.search(prose[max(found.start() - 16, 0) : found.start()])
-        yield Citation(found[0], found[1] or "", numbers, bool(ticket))
+        text = found[0] if "#" in found[0] else f"#{found[0].rpartition(' ')[2]}"
+        yield Citation(text, found[1] or "", numbers, bool(ticket))
 
 
 def names(line: str) -> Iterator[str]:

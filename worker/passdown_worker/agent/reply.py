@@ -1,44 +1,65 @@
 """Between the model's Markdown and a narrative."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
-from passdown.handoff.markdown import one_line
+from passdown.handoff.markdown import code, one_line
 from passdown.handoff.narrative import HEADINGS, Narrative
 from passdown.tokens import count_text, count_texts
+from passdown_worker.agent.headings import find_headings
 
-_BY_WORDS = {heading.lower(): heading for heading in HEADINGS}
-_WORD = re.compile(r"[^\W\d_]+")
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)])(?: +|$)")
+_BULLET = re.compile(r"(?:[-*+–—]|\d{1,2}[.)])(?:\s+|$)|[•·●▪◦‣・]\s*|-(?=[^\W\da-z_])|\d{1,2}、")
 _HEADING = re.compile(r"(#{1,6}) ")
-_FENCE_OR_RULE = re.compile(r"```[\w-]*|[-*_=]{3,}")
+_FENCE = re.compile(r"(?:```|~~~)[`~]*[\w-]*")
+_DECORATION = re.compile(r"[-*_=|: ]{3,}|</?[\w|-]+>")
+_SIGN_OFF = re.compile(r"[*_]*(?:(?:please )?let me know|(?:i )?hope th|would you like|feel free)", re.I)
 
 
 def parse(text: str) -> Narrative:
     """The items under each heading that the reply has. Text under any other heading is no part of it."""
-    sections: dict[str, list[list[str]]] = {}
+    lines = [line.strip() for line in text.splitlines()]
+    headings = find_headings(lines)
+    sections: dict[str, list[str]] = {}
+    for start, end in pairwise([*sorted(headings), len(lines)]):
+        name, level, first = headings[start]
+        items = _items(_prose([first, *lines[start + 1 : end]], level))
+        sections.setdefault(name, []).extend(one_line(" ".join(item)) for item in items)
+    return {name: list(dict.fromkeys(filter(None, items))) for name, items in sections.items()}
+
+
+def _prose(lines: list[str], level: int) -> Iterator[str]:
+    """A section's lines, with each code block as one span. A lone fence closes a reply that was fenced."""
+    block: list[str] | None = None
+    for line in lines:
+        if _FENCE.fullmatch(line):
+            if block:
+                yield from block if _BULLET.match(block[0]) else [code(" ".join(block))]
+            block = [] if block is None else None
+        elif block is not None:
+            block.append(line)
+        elif marks := _HEADING.match(line):
+            if len(marks[1]) <= level:
+                return
+            yield ""
+        elif not (_DECORATION.fullmatch(line) or _SIGN_OFF.match(line)):
+            yield line
+
+
+def _items(lines: Iterator[str]) -> list[list[str]]:
     items: list[list[str]] = []
-    level, in_bullet = 0, False
-    for line in map(str.strip, text.splitlines()):
-        depth = len(marks[1]) if (marks := _HEADING.match(line)) else 0
-        if heading := _named_heading(line):
-            items, level, in_bullet = sections.setdefault(heading, []), depth or 2, False
-        elif depth:
-            items, in_bullet = items if depth > level else [], False
-        elif bullet := _BULLET.match(line):
+    in_bullet = False
+    for line in lines:
+        if bullet := _BULLET.match(line):
             items.append([line[bullet.end() :]])
             in_bullet = True
         elif not line:
             in_bullet = False
-        elif _FENCE_OR_RULE.fullmatch(line):
-            continue
         elif in_bullet and not line.startswith(">"):
             items[-1].append(line)
         else:
             items.append([line])
-    return {
-        heading: list(dict.fromkeys(filter(None, (one_line(" ".join(item)) for item in found))))
-        for heading, found in sections.items()
-    }
+    return items
 
 
 def render(narrative: Narrative, tokens: int) -> str:
@@ -51,10 +72,3 @@ def render(narrative: Narrative, tokens: int) -> str:
             sections[heading].append(line)
             tokens -= cost + 1
     return "\n".join(line for lines in sections.values() for line in lines)
-
-
-def _named_heading(line: str) -> str | None:
-    """Models vary a heading's level, case, emphasis, numbering and emoji."""
-    if len(line) > 50 or line.startswith(("- ", "* ")) or line.endswith("."):
-        return None
-    return _BY_WORDS.get(" ".join(_WORD.findall(line.lower().replace("&", "and"))))

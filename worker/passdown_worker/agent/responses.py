@@ -19,7 +19,13 @@ _ECHOES = ("input", "failed_generation", "flagged_input")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)(ms|h|m|s|$)")
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3_600}
 _RETRY_HINT = re.compile(r"(?:retry|try again) in ([\d.hms]+)", re.I)
-_THINKING = re.compile(r"\A.*?(?<!`)</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.S)
+_THINKING = re.compile(
+    # A chat template may have opened it. Names that a narrative could mention must open the reply.
+    r".*?(?<!`)(?:</(?:\w+:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>)"
+    r"|\s*<(thoughts?|reasoning|analysis|scratchpad)>.*?</\1>"
+    r"|\s*(?:<(?:think(?:ing)?|thoughts?|reasoning)>|\[THINK\]|◁think▷|<\|channel\|>analysis).*",
+    re.S,
+)
 _CALL_MARKUP = re.compile(r"\s*(?:<[^>\n]{0,20}(?:tool.?call|function)|\[TOOL_CALLS\])")
 
 
@@ -45,6 +51,7 @@ class Usage(msgspec.Struct):
 
 
 class _Chunk(msgspec.Struct):
+    type: Any = "text"
     text: Any = None
 
 
@@ -100,8 +107,10 @@ def answer(completion: Completion, request: Request) -> tuple[str, bool]:
 
     content = message.content or ""
     if isinstance(content, list):
-        content = "".join(chunk.text for chunk in content if isinstance(chunk.text, str))
-    text = (_THINKING.sub("", content, 1) if "think" in content else content).strip()
+        said = (chunk.text for chunk in content if chunk.type in ("text", "output_text"))
+        content = "".join(text for text in said if isinstance(text, str))
+    thinking = _THINKING.match(content)
+    text = content[thinking.end() if thinking else 0 :].strip()
     if message.tool_calls or message.function_call or _CALL_MARKUP.match(text):
         raise Fault(Remedy.FLATTEN, "the model answered with a tool call")
 

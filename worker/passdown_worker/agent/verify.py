@@ -31,9 +31,12 @@ def verify(evidence: Evidence, reply: str, tokens: int) -> Verdict:
         return Verdict({}, [f"it is {len(reply)} characters long"])
     reply = redact(reply)
     sections = parse(reply)
-    if missing := [heading for heading in HEADINGS if heading not in sections]:
-        lacking = "the headings" if not sections else ", ".join(f'"## {heading}"' for heading in missing)
+    missing = [f'"## {heading}"' for heading in HEADINGS if heading not in sections]
+    # Models leave out a section that they have nothing for, and the other three are still worth having.
+    if len(missing) > 1:
+        lacking = ", ".join(missing) if sections else "the headings"
         return Verdict({}, [f"it lacks {lacking}, and begins {code(reply, 80)}"])
+    sections = {heading: sections.get(heading, []) for heading in HEADINGS}
 
     false = {line: list(_false_references(line, evidence)) for lines in sections.values() for line in lines}
     problems = list(dict.fromkeys(problem for found in false.values() for problem in found))
@@ -41,6 +44,7 @@ def verify(evidence: Evidence, reply: str, tokens: int) -> Verdict:
     narrative = {heading: [line for line in sections[heading] if not false[line]] for heading in HEADINGS}
     if not any(narrative.values()):
         return Verdict({}, problems or ["it has nothing under its headings"], dropped)
+    problems += [f"it lacks {heading}" for heading in missing]
     if (size := count_text(reply)) > tokens * 3 // 2:
         problems.append(f"it is {size} tokens long, and only {tokens} fit")
     return Verdict(narrative, problems, dropped, sections)
