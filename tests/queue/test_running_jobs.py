@@ -1,6 +1,7 @@
 """A job from claim to final state, run by a worker in this process."""
 
 import json
+import threading
 
 import pytest
 
@@ -9,6 +10,7 @@ from passdown.jobs import layout
 from passdown.jobs.layout import Blob
 from passdown.jobs.record import unpack
 from passdown.jobs.stores.protocol import Change
+from passdown_worker.agent.run import Abandoned
 from passdown_worker.queue import keeper, private_worker
 from tests.support.model_server import error
 from tests.support.setups import SECRET, chat
@@ -128,10 +130,32 @@ def test_a_job_past_its_deadline_is_degraded(served, model, monkeypatch):
     assert "deadline" in job.status().error
 
 
-def test_a_hung_job_is_failed(served, model, monkeypatch):
-    monkeypatch.setattr(keeper, "_OVERRUN_SECONDS", -3_599.9)
-    monkeypatch.setattr(keeper, "_TICK_SECONDS", 0.05)
-    model.gate.clear()
+@pytest.fixture
+def hang(monkeypatch):
+    """Makes one method hang, under a short deadline."""
+    monkeypatch.setenv("PASSDOWN_JOB_DEADLINE", "2")
+    monkeypatch.setattr(keeper, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(keeper, "_OVERRUN_SECONDS", 2)
+    over = threading.Event()
+
+    def hanging(*_):
+        over.wait()
+        raise Abandoned
+
+    yield lambda method: monkeypatch.setattr(f"passdown_worker.{method}", hanging)
+    over.set()
+
+
+def test_a_job_stuck_on_the_model_is_degraded_and_keeps_its_session(served, hang):
+    hang("agent.provider.Provider.complete")
+    client = served()
+    job = client.submit(chat())
+    assert job.result(60).degraded
+    assert "deadline" in job.status().error and client.session(job.id)
+
+
+def test_a_job_that_hangs_without_the_model_is_failed(served, hang):
+    hang("pipeline.Pipeline.run")
     with pytest.raises(JobFailedError, match="hung past its deadline"):
         served().submit(chat()).result(60)
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import structlog
+from msgspec.structs import replace
 
 from passdown.errors import StoreError
 from passdown.jobs import layout, lifecycle
@@ -19,6 +21,7 @@ from passdown_worker.pipeline import failure_log
 from passdown_worker.queue.sweep import Sweep
 
 if TYPE_CHECKING:
+    from passdown_worker.queue.turn import Turn
     from passdown_worker.queue.worker import Worker
 
 _TICK_SECONDS = 1.0
@@ -93,19 +96,32 @@ class Keeper:
         now = self._store.read()[0]
         if now - self._renewed_at < _GAP_SECONDS and self._renewed_at - self._steady_since > _GRACE_SECONDS:
             sweep.recover_from_dead_workers(now)
+            self._stop_overruns()
         sweep.send_due(now)
         if not worker.info.private:
             for queue in layout.QUEUES:
                 sweep.resend_lost(queue, now)
-        turns = list(worker.turns.values())
         # A store that forgot its last writes, or a turn that broke, leaves a job that only seems to run.
-        running = {turn.job_id for turn in turns}
+        running = {turn.job_id for turn in list(worker.turns.values())}
         sweep.recover(worker.info.id, lambda tx, record: record.turn not in worker.turns, skip=running)
-        for turn in turns:
+        sweep.remove_expired(now)
+
+    def _stop_overruns(self) -> None:
+        """With no time left, a job's next turn asks no model and degrades. If that hangs too, it fails."""
+        worker = self._worker
+        deadline = worker.settings.job_deadline
+        for turn in list(worker.turns.values()):
             if turn.seconds_left() < -_OVERRUN_SECONDS:
-                hung = TimeoutError(f"the job hung past its deadline of {worker.settings.job_deadline:g} s")
                 worker.capacity.rest(turn.slot)
+                transact(self._store, partial(_start_afresh, turn, deadline))
                 with suppress(Abandoned):
                     turn.check()
+                    hung = TimeoutError(f"the job hung past its deadline of {deadline:g} s")
                     worker.fail(turn, failure_log(hung, None), lifecycle.NO_SESSION)
-        sweep.remove_expired(now)
+
+
+def _start_afresh(turn: Turn, deadline: float, tx: Transaction) -> None:
+    record = tx.find(turn.job_id)
+    if record and record.turn == turn.name and record.seconds_spent < deadline:
+        tx.count("requeues")
+        lifecycle.enqueue(tx, replace(record, seconds_spent=deadline), first=True)
