@@ -16,7 +16,7 @@ from passdown.jobs.stores.embedded import DATABASE
 from passdown.jobs.stores.protocol import Change
 from passdown.settings import Settings
 from tests.support.redis_server import DURABLE, RedisServer, free_port
-from tests.support.setups import chat
+from tests.support.setups import SECRET, chat
 from tests.support.workers import wait_until
 
 
@@ -43,6 +43,19 @@ def test_a_bad_setting_is_named_without_its_value(monkeypatch, name, value):
     with pytest.raises(SettingError, match=rf"\APASSDOWN_{name}: .*\Z") as caught:
         Client()
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("end", ["cancel", "delete"])
+def test_no_file_of_the_embedded_store_holds_the_submitted_session_once_its_job_ends(tmp_path, end):
+    def is_on_disk(value):
+        return any(value in path.read_bytes() for path in tmp_path.glob(f"{DATABASE}*"))
+
+    with Client(Settings(home=tmp_path)) as client:
+        job = client.submit(chat(f"Use {SECRET}."))
+        [submitted] = client.store.read(layout.Blob.SESSION.of(job.id))[1]
+        assert is_on_disk(submitted)
+        getattr(job, end)()
+        assert not is_on_disk(submitted)
 
 
 def test_an_unreachable_redis_is_named_without_its_password():

@@ -78,12 +78,14 @@ def end(tx: Transaction, record: Record, state: State, kept: Remains, retention_
     tx.change.values.update({blob.of(record.id): value for blob, value in blobs.items()})
     renew(tx, record.ancestors, retention_days)
     goal = record.options.get("goal")
+    # A mark can be longer than the secret that it replaces.
+    redacted_goal = goal and redact(goal)[:MAX_GOAL]
+    tx.change.erases |= Blob.SESSION in blobs or redacted_goal != goal
     return tx.save(
         replace(
             record,
             state=state,
-            # A mark can be longer than the secret that it replaces.
-            options=record.options | {"goal": redact(goal)[:MAX_GOAL]} if goal else record.options,
+            options=record.options | {"goal": redacted_goal} if goal else record.options,
             covers=record.covers or kept.covers,
             finished_at=tx.now,
             expires_at=tx.now + retention_days * _DAY_SECONDS,

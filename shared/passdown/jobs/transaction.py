@@ -56,6 +56,7 @@ class Transaction:
 
     def remove(self, record: Record) -> None:
         self._write(record.id, record, None)
+        self.change.erases = True
         self.change.values.update({blob.of(record.id): None for blob in layout.Blob})
         for pointer, target in zip(record.pointers(), self.read(*record.pointers()), strict=True):
             if target == record.id.encode():

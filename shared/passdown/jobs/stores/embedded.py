@@ -19,6 +19,7 @@ from passdown.jobs.stores.watchers import Watchers
 
 DATABASE = "jobs.sqlite"
 _POLL_SECONDS = 0.02
+_EMPTYING_MILLISECONDS = 100
 
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -48,11 +49,14 @@ class EmbeddedStore:
             return time.time(), _values(database, list(keys))
 
     def commit(self, change: Change) -> bool:
-        with self._database() as database, database:
-            database.execute("BEGIN IMMEDIATE")
-            if _values(database, list(change.expected)) != list(change.expected.values()):
-                return False
-            _write(database, change)
+        with self._database() as database:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                if _values(database, list(change.expected)) != list(change.expected.values()):
+                    return False
+                _write(database, change)
+            if change.erases:
+                self._empty_log(database)
         for delivery in change.deliveries:
             # The job is stored, and workers send again any message that never arrived.
             with suppress(OSError):
@@ -89,6 +93,13 @@ class EmbeddedStore:
         self._watchers.close()
         with self._lock:
             self._disconnect()
+
+    def _empty_log(self, database: sqlite3.Connection) -> None:
+        """It holds old values. Emptying it blocks every writer, so a slow reader is not waited for."""
+        database.execute(f"PRAGMA busy_timeout = {_EMPTYING_MILLISECONDS}")
+        with suppress(sqlite3.Error):
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        database.execute(f"PRAGMA busy_timeout = {int(self._timeout * 1_000)}")
 
     def _disconnect(self) -> None:
         if self._connection:

@@ -31,6 +31,8 @@ class Change:
     """Keys whose watchers must be woken."""
     needs_room: bool = False
     """It brings new work, which a full store refuses so that it can still finish the old."""
+    erases: bool = False
+    """It replaces or deletes a value that may hold secrets, of which no copy should linger."""
 
 
 class Store(Protocol):
