@@ -86,17 +86,30 @@ def test_a_terminal_is_shown_progress_and_stdout_gets_only_the_document(held_mod
     assert b"\x1b" not in document
 
 
-def test_ctrl_c_ends_it_without_a_traceback_and_names_the_job(held_model):
+def test_a_repeat_still_writes_to_the_output_folder(tmp_path):
+    job = json.loads(passdown("migrate", EXAMPLE, "--facts-only", "--json").stdout)
+    passdown("migrate", EXAMPLE, "--facts-only", PASSDOWN_OUTPUT_DIR=str(tmp_path))
+    assert (tmp_path / f"{job['id']}.md").read_text(encoding="utf-8") == job["document"]
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-"])
+def test_a_closed_stream_does_not_stop_it(closed):
+    command = ["sh", "-c", f'"$@" {closed}', "sh", *PASSDOWN, "migrate", EXAMPLE]
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_without_a_traceback_and_hands_the_job_back(held_model, stop):
     environment = os.environ | held_model.environment
     with subprocess.Popen(
         [*PASSDOWN, "migrate", EXAMPLE], env=environment, stderr=subprocess.PIPE
     ) as command:
         wait_until(lambda: held_model.waiting)
-        command.send_signal(signal.SIGINT)
+        command.send_signal(stop)
         [line] = command.stderr.read().decode().splitlines()
     with Client() as client:
         [job] = client.jobs()
-    assert (command.returncode, job.state) == (130, "queued")
+    assert (command.returncode, job.state) == (128 + stop, "queued")
     assert f"passdown cancel {job.id}" in line
 
 

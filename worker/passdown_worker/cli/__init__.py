@@ -4,6 +4,7 @@ Each command imports what it needs when it runs, so that `--help` and `status` s
 """
 
 import gc
+import io
 import sys
 
 _INTERRUPTED = 130
@@ -13,6 +14,8 @@ _OBJECTS_PER_COLLECTION = 50_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    # Python gives None for a stream that the caller has closed.
+    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
     try:
         from passdown_worker.cli.app import run
 

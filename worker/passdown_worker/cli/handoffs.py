@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -41,7 +43,7 @@ def migrate(
     If no worker is alive, a private one runs for as long as the command does.
     """
     batch = _Batch(files, source, _options(budget, goal, facts_only, session_id, urgent))
-    with connect() as client, closing(StandIn(client)) as stand_in:
+    with _unwinding_on_sigterm(), connect() as client, closing(StandIn(client)) as stand_in:
         submitted = list(batch.submit(stand_in.served_client()))
         job_ids = [job.id for _, job in submitted]
         for number, (file, job) in enumerate(submitted, 1):
@@ -53,7 +55,7 @@ def migrate(
                 batch.codes.append(_print_outcome(client, status, to, as_json, batch.tag(file)))
             except InputError as error:
                 batch.codes.append(report(error))
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, SystemExit):
                 say(f"interrupted, but nothing is lost: run this again, or `passdown cancel {job.id}`")
                 raise
     return worst(batch.codes)
@@ -127,6 +129,16 @@ class _Batch:
     def tag(self, file: str) -> dict[str, str]:
         """A bad file has no line, so among several each line says whose it is."""
         return {"file": file} if self.several else {}
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that a private worker hands its jobs back, and they are not suspected of killing it."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _options(

@@ -46,6 +46,9 @@ class _ServedClient(Client):
         job = super().submit(messages, **options)
         self._unfinished[job.id] = None
         self._submitted.set()
+        # A repeat of a finished job never runs, but its files are wanted all the same.
+        if self._worker.settings.output_dir and job.status().state.is_final:
+            self._worker.output.copy_from(self.store, job.id)
         return job
 
     def close(self) -> None:
