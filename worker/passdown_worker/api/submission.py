@@ -53,7 +53,10 @@ class Submission(JobOptions):
                 raise InputError(f"{' and '.join(beside)} can only be given beside a list of messages")
             return formats.read({"messages": self.messages, **beside}, self.format)
         if isinstance(self.messages, str):
-            return formats.parse(self.messages.encode(errors="replace"), self.format)
+            try:
+                return formats.parse(self.messages.encode(errors="replace"), self.format)
+            except InputError as error:
+                raise type(error)(f"messages, read as the text of a session file: {error}") from None
         return formats.read(self.messages, self.format)
 
 
