@@ -89,3 +89,8 @@ def test_without_its_store_it_says_try_again_and_health_names_no_address():
     assert (health.status_code, submit.status_code) == (503, 503)
     assert "127.0.0.1" not in health.text
     assert "retry-after" in submit.headers
+
+
+def test_text_that_is_no_session_file_is_refused_by_its_field(idle_api):
+    answer = idle_api.http.post("/v1/jobs", json={"messages": "Hello."})
+    assert answer.status_code == 422 and answer.json()["error"].startswith("messages")
