@@ -141,3 +141,12 @@ def test_a_worker_that_cannot_start_says_why_in_one_line(setting, value, code, c
         worker.close()
     assert cause in line
     assert "hunter2" not in line
+
+
+def test_celerys_own_command_runs_threads_and_so_stops_during_a_model_call(client, model, start_worker):
+    model.gate.clear()
+    worker = start_worker(2, command=CELERY_WORKER)
+    job = client.submit(chat())
+    wait_until(lambda: model.waiting)
+    assert worker.stop() == 0
+    assert job.status().state == "queued"

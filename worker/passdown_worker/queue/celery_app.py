@@ -17,6 +17,7 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection, Queue
 
+from passdown.errors import PassdownError
 from passdown.jobs import layout
 from passdown.jobs.stores.envelope import TASK
 from passdown.settings import load
@@ -103,7 +104,7 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         app.worker = Worker(settings.model_copy(update={"concurrency": concurrency or settings.concurrency}))
         app.worker.start()
         count_text("Load the tokenizer now, so that no job waits for it.")
-        fixed = {"app": app, "pool_cls": _Pool, "concurrency": app.worker.info.concurrency, "quiet": True}
+        fixed = {"app": app, "pool": _Pool, "concurrency": app.worker.info.concurrency, "quiet": True}
         super().__init__(**options | fixed)
         signals.worker_shutting_down.connect(_stop_taking_jobs)
 
@@ -126,7 +127,15 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         os._exit(self.exitcode or 0)
 
 
-app.Worker = _CeleryWorker
+def _for_celerys_command(**options: Any) -> _CeleryWorker:
+    """It would show a bad setting or an unreachable store as a traceback."""
+    try:
+        return _CeleryWorker(**options)
+    except PassdownError as error:
+        sys.exit(f"passdown: {error}")
+
+
+app.Worker = _for_celerys_command
 
 
 def _stop_taking_jobs(**_: object) -> None:
