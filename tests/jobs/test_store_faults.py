@@ -1,6 +1,7 @@
 """Bad settings, and stores that are unreachable, full or damaged."""
 
 import secrets
+import signal
 import socket
 import stat
 import subprocess
@@ -176,3 +177,17 @@ def test_an_unreadable_record_harms_only_its_own_job(client, stored, cause):
         job.result()
     again = client.submit(chat(), session_id="s")
     assert [status.id for status in client.jobs()] == [again.id]
+
+
+def test_only_one_call_at_a_time_waits_for_a_frozen_redis():
+    with RedisServer() as server, client_of(server, timeout=1) as client, ThreadPoolExecutor(8) as pool:
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(StoreError):
+                client.jobs()
+            errors = [str(call.exception()) for call in [pool.submit(client.jobs) for _ in range(8)]]
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert any("stopped answering" in error for error in errors)
+        assert client.jobs() == []
+        assert list(pool.map(lambda _: client.jobs(), range(8))) == [[]] * 8

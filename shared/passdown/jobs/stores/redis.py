@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -53,6 +54,8 @@ class RedisStore:
         self._commit_always = self._redis.register_script("#!lua flags=allow-oom" + _COMMIT)
         self._watchers = Watchers(self._listen)
         self._bell = f"{prefix}bell:{secrets.token_hex(8)}"
+        self._probe: threading.Lock | None = None
+        """Set while Redis is silent. One call then waits for it, so that no backlog of calls builds up."""
 
     def read(self, *keys: str) -> tuple[float, list[bytes | None]]:
         with self._errors():
@@ -91,7 +94,7 @@ class RedisStore:
     def watch(self, key: str, wake: Callable[[], object]) -> Iterator[None]:
         with self._watchers.add(key, wake):
             # Only the listening thread may use its socket, so it is asked to subscribe.
-            with suppress(redis.RedisError):
+            with suppress(StoreError), self._errors():
                 self._redis.publish(self._bell, "")
             yield
 
@@ -164,8 +167,11 @@ class RedisStore:
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
+        if (probe := self._probe) and not probe.acquire(blocking=False):
+            raise StoreError(f"cannot reach Redis at {self.address}: it has stopped answering")
         try:
             yield
+            self._probe = None
         except redis.OutOfMemoryError:
             raise StoreError(
                 f"Redis at {self.address} is full: delete finished jobs, or raise its maxmemory"
@@ -173,9 +179,13 @@ class RedisStore:
         except redis.AuthenticationError:
             raise StoreError(f"Redis at {self.address} refused the user name or password") from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
+            self._probe = (self._probe or threading.Lock()) if isinstance(error, redis.TimeoutError) else None
             raise StoreError(f"cannot reach Redis at {self.address}: {error}") from None
         except redis.RedisError as error:
             raise StoreError(f"Redis at {self.address} refused the request: {error}") from None
+        finally:
+            if probe:
+                probe.release()
 
 
 def _pool(url: str, timeout: float) -> redis.ConnectionPool:
