@@ -389,8 +389,9 @@ def test_a_short_wait_is_kept_in_place(server):
     assert server.arrivals[1] - server.arrivals[0] >= 0.3
 
 
-def test_a_silent_server_is_given_up_on(server):
-    server.default = reply(delay=60)
+@table(silent=reply(delay=60), dripping=Reply(drip=True), dripping_an_error=Reply(status=503, drip=True))
+def test_a_server_that_never_finishes_is_given_up_on(server, fault):
+    server.default = fault
     failure = run_job(pipeline_for(server, model_timeout=0.1, model_attempts=2)).failure
     assert "Timeout" in failure.error and len(failure.attempts) == 2
 

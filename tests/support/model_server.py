@@ -66,6 +66,8 @@ class Reply:
     delay: float | None = None
     """Instead of the server's."""
     hang_up: bool = False
+    drip: bool = False
+    """Its body is a space now and then, for ever."""
 
 
 def reply(text=NARRATIVE, *, finish_reason="stop", usage=None, delay=None, **message):
@@ -169,13 +171,13 @@ class ModelServer:
     async def _connection(self, reader, writer):
         try:
             with suppress(asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
-                while response := await self._exchange(reader):
+                while response := await self._exchange(reader, writer):
                     writer.write(response)
                     await writer.drain()
         finally:
             writer.close()
 
-    async def _exchange(self, reader):
+    async def _exchange(self, reader, writer):
         first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
         headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
         data = await reader.readexactly(int(headers.get("content-length", 0)))
@@ -194,6 +196,8 @@ class ModelServer:
         self.calls += 1
         answer = self._refusal(request, tokens) or self._next_reply(request)
         await self._hold(answer)
+        if answer.drip:
+            await _drip(writer, answer.status)
         if answer.message is None:
             return None if answer.hang_up else _response(answer)
         self.answered += 1
@@ -239,6 +243,14 @@ class ModelServer:
         entry = self.script.popleft() if self.script else self.default
         entry = entry(request) if callable(entry) else entry
         return entry if isinstance(entry, Reply) else reply(NARRATIVE if entry is None else entry)
+
+
+async def _drip(writer, status):
+    writer.write(f"HTTP/1.1 {status} Status\r\n\r\n".encode())
+    while True:
+        writer.write(b" ")
+        await writer.drain()
+        await asyncio.sleep(0.01)
 
 
 def _completion(answer, request, tokens):

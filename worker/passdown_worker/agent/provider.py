@@ -1,5 +1,6 @@
 """The connection to an OpenAI-compatible server."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,31 @@ _OWN_LISTINGS = ("/api/ps", "/api/v0/models")
 """Where Ollama and LM Studio give the window that a model was loaded with."""
 
 
+def _set_deadline(request: httpx2.Request) -> None:
+    request.extensions["deadline"] = time.monotonic() + request.extensions["timeout"]["read"]
+
+
+class _TimelyBody(httpx2.SyncByteStream):
+    """A timeout starts again with every byte, and gateways send spaces to keep a connection open."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self._body, self._deadline = response.stream, response.request.extensions["deadline"]
+        response.stream = self
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._body:
+            if time.monotonic() > self._deadline:
+                raise httpx2.ReadTimeout("the reply began, but did not end in time")
+            yield chunk
+
+    def close(self) -> None:
+        self._body.close()
+
+
+_HOOKS: dict[str, list[Any]] = {"request": [_set_deadline], "response": [_TimelyBody]}
+
+
 class Provider:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
@@ -45,7 +71,7 @@ class Provider:
             client = self._idle.pop()
         except IndexError:
             # A redirect would send the transcript somewhere that nobody chose.
-            http = openai.DefaultHttpxClient(verify=self._tls, follow_redirects=False)
+            http = openai.DefaultHttpxClient(verify=self._tls, follow_redirects=False, event_hooks=_HOOKS)
             client = openai.OpenAI(
                 base_url=self._url, api_key=self._key or "none", max_retries=0, http_client=http
             )

@@ -29,7 +29,7 @@ class ModelSettings(BaseSettings):
     model_shape: Shape = "tool-round"
     """How the transcript is passed, until a server proves unable to take a tool round."""
     model_timeout: float = Field(default=900, gt=0, le=86_400)
-    """Seconds of silence after which a request is given up."""
+    """Seconds after which a request is given up."""
     model_attempts: int = Field(default=8, ge=1)
     """How often one request is tried through passing faults."""
     model_backoff: float = Field(default=0.5, ge=0, le=3_600)
