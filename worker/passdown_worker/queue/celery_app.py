@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import threading
 import warnings
 from typing import Any
 
@@ -30,6 +31,7 @@ from passdown_worker.queue.worker import Worker
 
 _GRACE_SECONDS = 2
 """For jobs to end after SIGTERM. A container's shortest usual grace period is ten."""
+_LONGEST_STOP_SECONDS = 8
 _RECONNECT_SECONDS = 0.5
 
 log = structlog.get_logger()
@@ -140,6 +142,8 @@ app.Worker = _for_celerys_command
 
 def _stop_taking_jobs(**_: object) -> None:
     app.worker.capacity.close()
+    # A silent store could hold up the hand-back. The lease then returns the jobs instead.
+    threading.Timer(_LONGEST_STOP_SECONDS, os._exit, [1]).start()
 
 
 def run_worker(concurrency: int | None = None) -> None:
