@@ -1,6 +1,7 @@
 """Real Celery workers, as processes."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -150,3 +151,9 @@ def test_celerys_own_command_runs_threads_and_so_stops_during_a_model_call(clien
     wait_until(lambda: model.waiting)
     assert worker.stop() == 0
     assert job.status().state == "queued"
+
+
+def test_a_worker_stops_even_while_redis_is_frozen():
+    with RedisServer() as redis, WorkerProcess(**redis.environment, PASSDOWN_STORE_TIMEOUT=600) as worker:
+        redis.process.send_signal(signal.SIGSTOP)
+        assert worker.stop() == 1

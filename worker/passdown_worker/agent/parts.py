@@ -35,7 +35,7 @@ class Lines:
         self._packed = bytes(memoryview(pack(msgspec.msgpack.encode(lines))))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(msgspec.msgpack.decode(unpack(self._packed)))
+        return iter(msgspec.msgpack.decode(unpack(self._packed), type=list[str]))
 
 
 class Task(NamedTuple):

@@ -37,7 +37,7 @@ def pick_up_entries(session: Session, asks: list[Ask], steps: list[Step], goal: 
     waiting = [
         step for step in steps[-_LISTED:] if step.output is None and not _moved_on(history, step.number)
     ]
-    lines = [(3, _state(history, last, steps)), (1, _request(asks))]
+    lines: list[tuple[float, str]] = [(3, _state(history, last, steps)), (1, _request(asks))]
     if goal:
         lines.append((0, f"The goal given for this handoff: {code(goal, 600)}"))
     for step in waiting:
