@@ -18,6 +18,7 @@ PARTS = (
     "growth",
     "interfaces",
     "scaling",
+    "chaos",
     "agent_loop",
 )
 DOCS = Path(__file__).parents[1] / "docs"
@@ -43,8 +44,8 @@ def _in_a_fresh_process(part: str, sessions: Path | None) -> list[Figure]:
 
 def _write(part: str, figures: list[Figure]) -> None:
     page = DOCS / "benchmarks.md"
-    marked = re.compile(rf"(?<=<!-- {part} -->\n)(?:\|.*\n)*")
-    page.write_text(marked.sub(lambda _: f"{table(figures)}\n", page.read_text(), count=1))
+    marked = re.compile(rf"(?<=<!-- {part} -->\n)(?:\n(?:\|.*\n)+)?")
+    page.write_text(marked.sub(lambda _: f"\n{table(figures)}\n", page.read_text(), count=1))
     if part == "throughput":
         (DOCS / "benchmarks.svg").write_text(chart(figures))
 

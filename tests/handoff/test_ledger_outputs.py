@@ -60,3 +60,8 @@ def test_the_ids_that_a_tool_returned_fill_spare_room_and_stay_whole():
     messages = [user("Research it."), *call("web_search", f"[{', '.join(hits)}]", query="it")]
     line = line_with(hand_off(messages, budget=2_500).document, "`web_search(")
     assert line.count("url=") == line.count("/full") == 20
+
+
+def test_a_harnesss_reminder_is_not_a_commands_last_line():
+    output = "12 passed\n\n<system-reminder>\nKeep your list up to date.\n</system-reminder>\n"
+    assert line_with(document(call("run", output, command="pytest")), "`pytest`").endswith(": `12 passed`")

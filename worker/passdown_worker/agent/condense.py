@@ -129,7 +129,9 @@ def _round(step: Step, arguments_size: int) -> _Traffic:
 
 
 def _arguments(arguments: dict[str, Any], path: str) -> str:
-    others = (f"{key}={str(value)[:_LONGEST_LINE]}" for key, value in arguments.items() if value is not path)
+    """The text that an edit replaced comes last, as what it wrote matters more."""
+    keys = sorted(arguments, key=lambda key: key.startswith("old"))
+    others = (f"{key}={str(arguments[key])[:_LONGEST_LINE]}" for key in keys if arguments[key] is not path)
     return " ".join([path, *others])
 
 

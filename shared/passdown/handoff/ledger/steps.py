@@ -100,12 +100,19 @@ def _step(number: int, call: ToolCall, agent: str) -> Step:
 
 
 def _finish(step: Step, result: ToolResult) -> None:
-    output = result.text
+    output = _without_reminder(result.text)
     if step.command:
         step.outcome, step.exit_code = command_outcome(output, result.is_error), exit_code(output)
     else:
         step.outcome = tool_outcome(output, result.is_error, returns_content=step.kind is Kind.LOOKUP)
     step.output = _unwrapped(output)
+
+
+def _without_reminder(output: str) -> str:
+    """A harness appends its own notes to results, where they would pass for the tool's last words."""
+    if not output[-40:].rstrip().endswith("</system-reminder>"):
+        return output
+    return output.rpartition("<system-reminder>")[0].rstrip() or output
 
 
 def _unwrapped(output: str) -> str:
