@@ -112,7 +112,8 @@ def _names_needed(before: tuple[Message, ...], after: tuple[Message, ...]) -> se
 
 def _names(call: ToolCall) -> Iterator[str]:
     for key, value in call.parsed_arguments().items():
-        if key != "description" and len(text := str(value)) <= _LONGEST_ARGUMENT:
+        is_text = isinstance(value, str | list) and key != "description"
+        if is_text and len(text := str(value)) <= _LONGEST_ARGUMENT:
             # A path counts from its last folder on, however the rest is abbreviated.
             tokens = ("/".join(token.split("/")[-2:]) for token in _TOKEN.findall(text))
             yield from filter(_NOT_A_WORD.search, tokens)

@@ -24,10 +24,10 @@ Chats = list[list[dict]]
 def measure(sessions: Path | None) -> list[Figure]:
     chats = chats_of(sessions, 100_000)
     limited = _side_by_side(_under_a_token_limit, chats, _POOLS[:1])
-    cost = _side_by_side(_cost_of_a_job, chats)
-    queued = _side_by_side(_queueing, chats, _POOLS[:1])
+    cost = _side_by_side(_cost_of_a_job, chats, rounds=3)
+    queued = _side_by_side(_queueing, chats, _POOLS[:1], rounds=3)
     waiting = _side_by_side(_waiting_on_the_model, chats)
-    latency = _side_by_side(_latency, [generated_session(0, 2_000)])
+    latency = _side_by_side(_latency, [generated_session(0, 2_000)], rounds=3)
     return [
         limited("jobs", "Jobs a minute under a limit of 6M tokens a minute", target="4×", higher=True),
         limited("tokens", "Tokens sent to the model a job"),
@@ -43,17 +43,23 @@ def measure(sessions: Path | None) -> list[Figure]:
 
 
 def _side_by_side(
-    trial: Callable[[Contender, Chats], dict[str, float]], chats: Chats, pools: tuple[str, ...] = _POOLS
+    trial: Callable[[Contender, Chats], dict[str, float]],
+    chats: Chats,
+    pools: tuple[str, ...] = _POOLS,
+    rounds: int = 1,
 ) -> Callable[..., Figure]:
-    """Runs the trial on each, and returns a way to set one of its results beside the best pool's."""
-    results = []
-    for start in (passdown, *(partial(stock_recipe, pool) for pool in pools)):
-        with start() as contender:
-            results.append(trial(contender, chats))
+    """Runs the trial on each by turns, and returns a way to set their best results side by side."""
+    ours, theirs = [], []
+    for _ in range(rounds):
+        with passdown() as contender:
+            ours.append(trial(contender, chats))
+        for pool in pools:
+            with stock_recipe(pool) as contender:
+                theirs.append(trial(contender, chats))
 
     def figure(key: str, name: str, unit: str = "", target: str = "", higher: bool = False) -> Figure:
-        ours, *theirs = (result[key] for result in results)
-        return Figure(name, ours, (max if higher else min)(theirs), unit, target, higher, "stock recipe")
+        mine, peers = ((max if higher else min)(run[key] for run in runs) for runs in (ours, theirs))
+        return Figure(name, mine, peers, unit, target, higher, "stock recipe")
 
     return figure
 
@@ -78,7 +84,7 @@ def _use_up_the_allowance(model: ModelProcess) -> None:
         time.sleep(0.2)
 
 
-def _cost_of_a_job(contender: Contender, chats: Chats, jobs: int = 360) -> dict[str, float]:
+def _cost_of_a_job(contender: Contender, chats: Chats, jobs: int = 240) -> dict[str, float]:
     with ModelProcess(delay=0.5) as model, contender.worker(model) as worker:
 
         def totals() -> list[float]:
