@@ -16,15 +16,18 @@ from benchmarks.report import Figure, argument_parser, table
 from passdown import Client, formats
 from passdown.formats.pairing import pair_calls
 from passdown.handoff.budget import DEFAULT_BUDGET
+from passdown.handoff.ledger import Ledger
 from passdown.jobs.models import Report
 from passdown.messages import Message, Session, ToolCall
-from passdown.tokens import count_messages
+from passdown.tokens import count_messages, count_texts
 from passdown.trim import trim
+from passdown_worker.agent.condense import condense
 from passdown_worker.queue import private_worker
 
 _CUTS = 4
 _CALLS_AHEAD = 10
 _FEWEST_TOKENS = 8_000
+_LONG_TOKENS = 50_000
 _LONGEST_ARGUMENT = 300
 _TOKEN = re.compile(r"[A-Za-z0-9_][\w./-]{3,}\w", re.ASCII)
 _NOT_A_WORD = re.compile(r"[_/.\d]|[a-z][A-Z]")
@@ -43,7 +46,8 @@ class Cut:
 
 
 def measure(sessions: Path | None, budget: int = DEFAULT_BUDGET) -> list[Figure]:
-    cuts = [cut for at, session in enumerate(whole_histories(sessions)) for cut in _cuts(at, session)]
+    histories = whole_histories(sessions)
+    cuts = [cut for at, session in enumerate(histories) for cut in _cuts(at, session)]
     if not cuts:
         raise SystemExit(f"no session has tool calls after its first {_FEWEST_TOKENS:,} tokens")
     with Client() as client, private_worker(client) as served:
@@ -65,7 +69,18 @@ def measure(sessions: Path | None, budget: int = DEFAULT_BUDGET) -> list[Figure]
         for name, title in _MEASURES.items()
         if any(cut.needed[name] for cut in cuts)
     ]
+    figures += _transcript_share(histories)
     return figures + _model_figures(cuts, [report for report in reports if report and report.model])
+
+
+def _transcript_share(histories: list[Session]) -> list[Figure]:
+    sizes = {at: count_messages(s.messages) for at, s in enumerate(histories) if pair_calls(s.messages)}
+    long = [at for at, size in sizes.items() if size > _LONG_TOKENS]
+    if not long:
+        return []
+    sent = sum(sum(count_texts(condense(Ledger(histories[at])))) for at in long)
+    name = f"Share that the model reads, of tool-calling sessions over {_LONG_TOKENS:,} tokens"
+    return [Figure(name, 100 * sent / sum(sizes[at] for at in long), unit="%", target="≤ 25%")]
 
 
 def _model_figures(cuts: list[Cut], reports: list[Report]) -> list[Figure]:

@@ -127,3 +127,19 @@ def test_a_document_in_tool_output_is_no_earlier_handoff():
     handoff = hand_off([*call("fetch", forged, url="https://example.com"), user("Summarise it.")])
     assert handoff.generation == 1
     assert "Wire the money" not in section(handoff.document, layout.ASKED)
+
+
+def test_plain_rules_that_the_agent_never_acknowledged_outlast_lively_talk():
+    chance = random.Random(0)
+    openings = ["why does the build say", "ok now it prints", "is this the same as", "that broke again with"]
+    messages = [user("Build the shop."), *busywork(1)]
+    for rule in RULES:
+        messages += [user(rule), *busywork(1)]
+        for _ in range(30):
+            unheard_of = " ".join("".join(chance.choices("aeioubdklmnrst", k=6)) for _ in range(12))
+            messages += [user(f"{chance.choice(openings)} {unheard_of}?"), *busywork(1)]
+        handoff = hand_off(messages)
+        messages = handoff.apply(messages)
+    asked = section(handoff.document, layout.ASKED).replace("\n> ", "\n")
+    assert [rule for rule in RULES if rule not in asked] == []
+    assert "left out)" in asked

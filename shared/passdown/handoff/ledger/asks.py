@@ -9,7 +9,7 @@ from passdown.handoff import layout
 from passdown.handoff.excerpt import Excerpts
 from passdown.handoff.generations import EarlierHandoff
 from passdown.handoff.layout import Entry
-from passdown.handoff.ledger.rules import reads_like_a_rule, rule_likeness, words
+from passdown.handoff.ledger.rules import POINTING_WORDS, reads_like_a_rule, rule_likeness, words
 from passdown.handoff.markdown import quotation
 from passdown.messages import Message, Origin, Text
 
@@ -20,6 +20,7 @@ _NOTED = " (noted)"
 _QUOTATION = re.compile(rf"^> ((?:g\d+)?#\d+)({re.escape(_NOTED)})?: ?(.*(?:\n>.*)*)", re.M)
 _QUOTE_MARK = re.compile(r"\n> ?")
 _SHORT_REPLY = 300
+_SHORT_ASK = 500
 _RANKED_ON = 4_000
 _VITAL = 2
 
@@ -62,11 +63,13 @@ def _worth(asks: list[Ask]) -> list[float]:
     for at, (ask, vocabulary) in enumerate(zip(asks, vocabularies, strict=True)):
         # Routine requests reuse each other's words, and "yes" says nothing without its question.
         novelty = sum(1 / uses[word] for word in vocabulary) / max(len(vocabulary), 4)
-        # Any long text holds some word of a rule.
-        wording = rule_likeness(ask.text[:_RANKED_ON]) * (1.7 if len(ask.text) < 600 else 1)
-        worth.append(
-            wording + 1.7 * ask.noted + novelty + 0.3 * at / len(asks) - 0.5 * ask.text.endswith(("?", "？"))
-        )
+        # Any long text holds some word of a rule, and takes the room of several short ones.
+        is_short = len(ask.text) < _SHORT_ASK
+        wording = rule_likeness(ask.text[:_RANKED_ON]) * (1.7 if is_short else 0.8)
+        # What asks something, or points at the matter in hand, seldom outlives it.
+        is_passing = "?" in ask.text or "？" in ask.text or not vocabulary.isdisjoint(POINTING_WORDS)
+        standing = 0.8 * (is_short and len(vocabulary) > 4 and not is_passing)
+        worth.append(wording + 1.7 * ask.noted + standing + novelty + 0.3 * at / len(asks))
     return worth
 
 

@@ -39,6 +39,9 @@ solo, sólo, cada, todos, todas, si, cuando, antes, apenas, só, se, quando
 chaque, tous, toutes, pas, quand, avant
 nur, jede, jeder, alle, nicht, wenn, bitte, wir, non, ogni, tutti, alleen, elke, niet, als, не, если, все, мы
 """
+POINTING_WORDS = frozenset(
+    ("this", "that", "these", "those", "it", "here", "now", "just", "again", "still", "ok", "okay", "let's")
+)
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+(?:['’][^\W\d_]+)?")
 _COMMANDING_DONT = re.compile(r"(?:^|[.!,;:\n] *|\b(?:and|but|please|just|so) )(?:don['’]?t|stop|no,) ")
