@@ -65,3 +65,12 @@ def test_the_ids_that_a_tool_returned_fill_spare_room_and_stay_whole():
 def test_a_harnesss_reminder_is_not_a_commands_last_line():
     output = "12 passed\n\n<system-reminder>\nKeep your list up to date.\n</system-reminder>\n"
     assert line_with(document(call("run", output, command="pytest")), "`pytest`").endswith(": `12 passed`")
+
+
+def test_the_success_of_head_or_tail_is_not_the_commands():
+    for clipping in ("| tail -20", "|head", "| tail -n 5"):
+        piped = call("run", "Exit code 0\nFAIL: TestTotals", command=f"go test ./... 2>&1 {clipping}")
+        assert (
+            line_with(document(piped), "`go test")
+            == "- #2 `go test ./...` outcome unknown: `FAIL: TestTotals`"
+        )

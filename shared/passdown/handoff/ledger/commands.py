@@ -16,7 +16,8 @@ from passdown.handoff.ledger.shell import without_heredocs
 from passdown.handoff.ledger.steps import Step
 from passdown.handoff.markdown import code, one_line
 
-_DECORATION = re.compile(r"^cd \S+ *(?:&&|;) *| 2>&1| *\| *(?:head|tail)(?: -n)?(?: -?\d+)?$")
+_CLIPPING = re.compile(r" *\| *(?:head|tail)(?: -n)?(?: -?\d+)?$")
+_DECORATION = re.compile(rf"^cd \S+ *(?:&&|;) *| 2>&1|{_CLIPPING.pattern}")
 _RETURNED = re.compile(
     r'"((?:\w{0,30}(?:_id|Id|_number|Number)|id|identifier|number|key|status|url))": ?"?'
     r'([\w./:@#?=&%-]{1,120})["\s,}]'
@@ -77,6 +78,9 @@ def _ending(step: Step) -> str:
         return "got no result"
     if step.exit_code:
         return f"failed, exit {step.exit_code}"
+    # A pipeline ends as its last program does, and the subject leaves that one out.
+    if step.outcome is Outcome.SUCCEEDED and _CLIPPING.search(step.command[-40:]):
+        return Outcome.UNKNOWN
     return "returned" if step.outcome is Outcome.UNKNOWN and not step.command else step.outcome
 
 
