@@ -51,3 +51,11 @@ class JobTimeoutError(PassdownError, TimeoutError):
 
 class ModelError(PassdownError):
     """The model failed for good. A queued job degrades instead of raising this."""
+
+
+def with_causes(error: BaseException) -> list[BaseException]:
+    """The error, then each one that it was raised from."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    return chain

@@ -155,6 +155,10 @@ class Message(_Record, frozen=True):
         return [part for part in self.parts if isinstance(part, ToolResult)]
 
     @property
+    def origins(self) -> set[Origin]:
+        return {part.origin for part in self.parts if isinstance(part, Text)}
+
+    @property
     def typed(self) -> str:
         """What a person typed in this message, if anything."""
         words = []

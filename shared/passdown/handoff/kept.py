@@ -2,11 +2,11 @@
 
 from itertools import pairwise
 
-from passdown import formats
 from passdown.handoff.result import new_session
 from passdown.messages import Message, Origin, Text, ToolCall, ToolResult
 from passdown.tokens import count_messages
 from passdown.trim.cuts import safe_cuts
+from passdown.trim.size import count_as_sent
 
 
 class Kept:
@@ -59,24 +59,17 @@ class Kept:
         return bool(self._taken and self._taken.pop())
 
     def tokens_with(self, document: str) -> int:
-        """The size of the new session as it is sent: writing it may add results and placeholders."""
-        session = new_session((), document, tuple(self.messages.values()))
-        written = formats.read(formats.write(session, "openai"), "openai")
-        return max(count_messages(session.messages), count_messages(written.messages))
+        return count_as_sent(new_session((), document, tuple(self.messages.values())), "openai")
 
     def _cost(self, found: range) -> int:
         return count_messages(self._conversation[found.start : found.stop])
 
 
 def _stays(message: Message) -> bool:
-    instructs = message.role == "system" and Origin.AUTHOR in _origins(message)
-    return (message.pinned or instructs) and Origin.HANDOFF not in _origins(message)
+    instructs = message.role == "system" and Origin.AUTHOR in message.origins
+    return (message.pinned or instructs) and Origin.HANDOFF not in message.origins
 
 
 def _is_digest(message: Message) -> bool:
     """An earlier handoff or summary, which the new document has taken in."""
-    return not _origins(message).isdisjoint((Origin.HANDOFF, Origin.SUMMARY))
-
-
-def _origins(message: Message) -> set[Origin]:
-    return {part.origin for part in message.parts if isinstance(part, Text)}
+    return not message.origins.isdisjoint((Origin.HANDOFF, Origin.SUMMARY))

@@ -16,11 +16,12 @@ def facts_only_handoff(
     *,
     budget: int = DEFAULT_BUDGET,
     goal: str | None = None,
+    job_id: str | None = None,
     notice: str = "it was built without a worker",
 ) -> Handoff:
-    """`messages` is a session in any supported format."""
+    """`messages` is a session in any supported format. `job_id` names a job that stores it, if any."""
     session = formats.read(messages)
     if not session.history:
         raise InputError("the session has no messages")
     ledger = Ledger(redact_session(session), goal)
-    return compose(ledger, budget=budget, covers=coverage(session), notice=notice)
+    return compose(ledger, budget=budget, covers=coverage(session), job_id=job_id, notice=notice)

@@ -5,10 +5,8 @@ import time
 from contextlib import suppress
 
 from passdown.errors import PassdownError, StoreError
-from passdown.handoff.compose import compose
-from passdown.handoff.ledger import Ledger
-from passdown.handoff.redaction import redact_session
-from passdown.handoff.result import Handoff, coverage
+from passdown.handoff.local import facts_only_handoff
+from passdown.handoff.result import Handoff
 from passdown.jobs.client import Client
 from passdown.jobs.job import Job
 from passdown.jobs.models import JobOptions
@@ -69,11 +67,10 @@ class Errand:
     def _stand_by(self, job_id: str | None, notice: str) -> None:
         if not self._abandoned.is_set():
             # With the job's id, the document leads to the stored session even if the job never runs.
-            ledger = Ledger(redact_session(self.session), self._options.goal)
-            self.standby = compose(
-                ledger,
+            self.standby = facts_only_handoff(
+                self.session,
                 budget=self._options.budget,
-                covers=coverage(self.session),
+                goal=self._options.goal,
                 job_id=job_id,
                 notice=notice,
             )

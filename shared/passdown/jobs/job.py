@@ -10,7 +10,7 @@ from passdown.errors import JobCancelledError, JobFailedError, JobTimeoutError
 from passdown.jobs import lifecycle
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, JobStatus, State
-from passdown.jobs.record import Record, UnreadableError, unpack
+from passdown.jobs.record import Record, UnreadableError, unpack, unpack_failure
 from passdown.jobs.transaction import transact
 from passdown.jobs.waiting import Sighting, Wait, read_job
 
@@ -43,7 +43,7 @@ class Job:
     def failure(self) -> FailureLog | None:
         """Why the job failed or degraded, if it did."""
         _, [blob] = read_job(self._store, self.id, Blob.FAILURE)
-        return None if blob is None else FailureLog.model_validate_json(unpack(blob))
+        return unpack_failure(blob)
 
     def cancel(self) -> None:
         """Stop a queued or running job. A request that the model already has is not recalled."""

@@ -9,7 +9,7 @@ import zstandard
 
 from passdown.errors import StoreError
 from passdown.jobs import layout
-from passdown.jobs.models import JobOptions, JobStatus, Report, State
+from passdown.jobs.models import FailureLog, JobOptions, JobStatus, Report, State
 from passdown.messages import Session, decode_session
 
 FORMAT_VERSION = 1
@@ -130,6 +130,14 @@ def unpack_session(blob: bytes | None) -> Session:
     if blob is None:
         raise UnreadableError("the job's session is missing from the store")
     return decode_session(unpack(blob))
+
+
+def pack_failure(failure: FailureLog) -> bytes:
+    return pack(failure.model_dump_json().encode())
+
+
+def unpack_failure(blob: bytes | None) -> FailureLog | None:
+    return None if blob is None else FailureLog.model_validate_json(unpack(blob))
 
 
 def _moment(seconds: float | None) -> datetime | None:

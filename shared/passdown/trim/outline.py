@@ -129,11 +129,11 @@ def _asks(message: Message) -> bool:
     """A person wrote or sent something."""
     if message.hidden or message.role == "assistant":
         return False
-    return bool(message.typed) or (_is_prompt(message) and not _origins(message))
+    return bool(message.typed) or (_is_prompt(message) and not message.origins)
 
 
 def _opens(message: Message) -> bool:
-    return _asks(message) or (_is_prompt(message) and not _origins(message).isdisjoint(_DIGESTS))
+    return _asks(message) or (_is_prompt(message) and not message.origins.isdisjoint(_DIGESTS))
 
 
 def _is_prompt(message: Message) -> bool:
@@ -145,8 +145,4 @@ def _closes(message: Message) -> bool:
 
 
 def _instructs(message: Message) -> bool:
-    return not message.hidden and Origin.AUTHOR in _origins(message)
-
-
-def _origins(message: Message) -> set[Origin]:
-    return {part.origin for part in message.parts if type(part) is Text}
+    return not message.hidden and Origin.AUTHOR in message.origins

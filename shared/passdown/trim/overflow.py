@@ -2,6 +2,8 @@
 
 import re
 
+from passdown.errors import with_causes
+
 _OVERFLOW = re.compile(
     r"exceed_context_size|request_too_large|context[ _]?(?:(?:window|length)[ _]?)?(?:overflow|exceed)"
     r"|max(?:imum)? (?:context|prompt|model) length|(?:prompt|input) (?:is )?too long"
@@ -17,9 +19,4 @@ _OVERFLOW = re.compile(
 
 def is_overflow(error: BaseException) -> bool:
     """Whether the error, or one that it was raised from, says that the request is past the model's window."""
-    seen: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in seen:
-        seen.append(cause)
-        cause = cause.__cause__
-    return any(_OVERFLOW.search(f"{type(found).__name__}: {found}") for found in seen)
+    return any(_OVERFLOW.search(f"{type(found).__name__}: {found}") for found in with_causes(error))

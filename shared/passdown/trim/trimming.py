@@ -10,12 +10,13 @@ from passdown.errors import BudgetError, InputError
 from passdown.formats.adapter import ListFormat, adapter
 from passdown.formats.names import TARGETS
 from passdown.formats.pairing import pair_calls
-from passdown.messages import Message, Session, system_prompt_length
+from passdown.messages import Message, system_prompt_length
 from passdown.tokens import count_messages, count_tools
 from passdown.trim.cuts import safe_cuts
 from passdown.trim.outline import Outline
 from passdown.trim.report import TrimReport, TrimResult
 from passdown.trim.selection import UNLIMITED, Selection
+from passdown.trim.size import count_as_sent
 
 DEFAULT_WINDOW = 40
 
@@ -127,18 +128,10 @@ class Trimmer:
                 [start + at for at, message in places.items() if message is not self._conversation[at]]
             ),
             mended=_unpaired(messages),
-            tokens=self._size(session),
+            tokens=count_as_sent(session, self._target, self._known),
             original=self._session,
         )
         return TrimResult(session, report, self._given)
-
-    def _size(self, session: Session) -> int:
-        """Writing can add to a request, so the larger of the two counts is the one that holds."""
-        written = formats.read(formats.write(session, self._target), self._target)
-        return max(
-            count_messages(each.messages, self._known) + count_tools(each.tools)
-            for each in (session, written)
-        )
 
     def _what_cannot_fit(self, selection: Selection, needed: int, limit: int) -> str:
         pinned, request = self._outline.pinned, {self._outline.request} - self._outline.pinned

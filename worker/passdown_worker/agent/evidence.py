@@ -78,8 +78,8 @@ class Evidence:
 
 def is_automatic(message: Message) -> bool:
     """It has the user's role, but no person typed it."""
-    origins = {part.origin for part in message.parts if isinstance(part, Text)}
-    return message.role == "user" and not message.typed and bool(origins & {Origin.HARNESS, Origin.OUTPUT})
+    is_untyped = message.role == "user" and not message.typed
+    return is_untyped and not message.origins.isdisjoint((Origin.HARNESS, Origin.OUTPUT))
 
 
 def _find_whole(text: str, name: str) -> int:

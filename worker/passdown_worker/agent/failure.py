@@ -1,11 +1,11 @@
 """The record of what went wrong. All of it is redacted."""
 
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from passdown.errors import PassdownError
+from passdown.errors import PassdownError, with_causes
 from passdown.handoff.markdown import one_line
 from passdown.handoff.redaction import redact, redact_session, redact_value
 from passdown.handoff.transcript import format_message_to_text
@@ -24,7 +24,7 @@ def failure_log(
     return FailureLog(
         timestamp=datetime.now(UTC),
         error=_described(error),
-        causes=[_described(cause) for cause in _causes(error)],
+        causes=[_described(cause) for cause in with_causes(error)[1:]],
         stack=redact("".join(traceback.format_exception(error))),
         attempts=list(attempts),
         agent_messages=redact_value(list(agent_messages)),
@@ -40,10 +40,3 @@ def failure_log(
 def _described(error: BaseException) -> str:
     text = str(error) if isinstance(error, PassdownError) else f"{type(error).__name__}: {error}"
     return one_line(redact(text))
-
-
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    seen = [error]
-    while (cause := seen[-1].__cause__) and cause not in seen:
-        seen.append(cause)
-        yield cause

@@ -9,6 +9,7 @@ import httpx2
 import msgspec
 import openai
 
+from passdown.handoff.redaction import MARK
 from passdown_worker.agent.faults import Fault, Remedy
 from passdown_worker.agent.request import Request
 from passdown_worker.agent.responses import Completion, http_fault, parse_completion
@@ -103,7 +104,7 @@ class Provider:
         # Servers quote the key that they reject, and it need not look like a secret.
         content = response.content
         if len(self._key) >= 8:
-            content = content.replace(self._key.encode(), b"[REDACTED]")
+            content = content.replace(self._key.encode(), MARK.encode())
         if not response.is_success:
             raise http_fault(response.status_code, content, response.headers)
         return parse_completion(content)

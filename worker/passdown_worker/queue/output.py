@@ -9,7 +9,7 @@ from passdown.errors import SettingError
 from passdown.handoff.result import decode_handoff
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog
-from passdown.jobs.record import unpack
+from passdown.jobs.record import unpack, unpack_failure
 from passdown.jobs.stores.protocol import Store
 
 log = structlog.get_logger()
@@ -46,7 +46,7 @@ class OutputFolder:
             self.write(
                 job_id,
                 decode_handoff(unpack(handoff)).document if handoff else None,
-                FailureLog.model_validate_json(unpack(failure)) if failure else None,
+                unpack_failure(failure),
             )
 
 

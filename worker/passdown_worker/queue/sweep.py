@@ -12,7 +12,7 @@ from passdown.errors import PassdownError
 from passdown.jobs import layout, lifecycle
 from passdown.jobs.fleet import MAX_WORKERS, lease_has_ended, remove_lease
 from passdown.jobs.models import State
-from passdown.jobs.record import Record, UnreadableError, pack
+from passdown.jobs.record import Record, UnreadableError, pack_failure
 from passdown.jobs.stores.protocol import Store
 from passdown.jobs.transaction import Transaction, transact
 from passdown_worker.pipeline import failure_log
@@ -104,7 +104,7 @@ class Sweep:
             return lifecycle.enqueue(tx, record, first=True)
         reason = f"its worker died {record.crashes} times, {record.crashes_alone} of them with no other job"
         failure = failure_log(PassdownError(reason), None)
-        tx.change.values[layout.Blob.FAILURE.of(record.id)] = pack(failure.model_dump_json().encode())
+        tx.change.values[layout.Blob.FAILURE.of(record.id)] = pack_failure(failure)
         # Opening the session to redact it could kill this worker too.
         failed = replace(record, error=reason)
         return lifecycle.end(tx, failed, State.FAILED, lifecycle.NO_SESSION, self._retention_days)

@@ -19,7 +19,7 @@ from passdown.jobs import lifecycle
 from passdown.jobs.fleet import count_handoff
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, State
-from passdown.jobs.record import Record, UnreadableError, pack, unpack, unpack_session
+from passdown.jobs.record import Record, UnreadableError, pack, pack_failure, unpack, unpack_session
 from passdown.jobs.transaction import Transaction, transact
 from passdown.messages import Session
 from passdown_worker.agent.run import Abandoned, RateLimits, RetryLater
@@ -143,7 +143,7 @@ class Turn:
         return self._as_owner(step)
 
     def fail(self, log: FailureLog, kept: lifecycle.Remains) -> Record:
-        kept = kept._replace(blobs=kept.blobs | {Blob.FAILURE: pack(log.model_dump_json().encode())})
+        kept = kept._replace(blobs=kept.blobs | {Blob.FAILURE: pack_failure(log)})
         return self._as_owner(
             lambda tx, owned: self._end(tx, replace(owned, error=log.error), State.FAILED, kept)
         )

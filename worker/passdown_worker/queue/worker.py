@@ -15,7 +15,7 @@ from passdown.jobs import lifecycle
 from passdown.jobs.fleet import renew_lease
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, JobOptions, WorkerInfo
-from passdown.jobs.record import Record, UnreadableError, pack
+from passdown.jobs.record import Record, UnreadableError, pack, pack_failure
 from passdown.jobs.stores import open_store
 from passdown.jobs.transaction import Transaction
 from passdown.messages import encode
@@ -113,7 +113,7 @@ class Worker:
             handoff = replace(handoff, covers=Coverage(*record.covers))
         blobs: dict[Blob, bytes | None] = {Blob.HANDOFF: pack(encode(handoff))}
         if failure:
-            blobs[Blob.FAILURE] = pack(failure.model_dump_json().encode())
+            blobs[Blob.FAILURE] = pack_failure(failure)
         kept = lifecycle.remains(outcome.redacted_session, handoff.covers)
         with self._files(turn, handoff.document, failure):
             ended = turn.finish(outcome, blobs, kept)
