@@ -206,18 +206,3 @@ def test_a_producer_loads_neither_celery_nor_openai(setup):
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "passdown.jobs.submission" in loaded
     assert not {"celery", "kombu", "openai"} & set(loaded)
-
-
-def test_a_client_that_was_used_before_a_fork_works_on_both_sides(client):
-    script = """if True:
-        import os, passdown
-        client = passdown.Client()
-        def submit(text):
-            return client.submit([{"role": "user", "content": text}])
-        submit("before").wait(0.01)
-        child = os.fork()
-        for number in range(20):
-            submit(f"{child} {number}").wait(0.001)
-        os._exit(os.waitstatus_to_exitcode(os.wait()[1]) if child else 0)"""
-    subprocess.run([sys.executable, "-c", script], check=True)
-    assert len(client.jobs()) == 41

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 from itertools import pairwise
+
+from propcache.api import cached_property
 
 from passdown.tokens import count_text, first_tokens
 

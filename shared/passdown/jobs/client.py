@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +13,7 @@ from passdown.jobs.job import Job
 from passdown.jobs.models import Fleet, JobStatus, State
 from passdown.jobs.record import UnreadableError, unpack_session
 from passdown.jobs.stores import open_store
+from passdown.jobs.stores.protocol import Store
 from passdown.jobs.transaction import Transaction, transact
 from passdown.jobs.waiting import read_job
 from passdown.messages import Session
@@ -29,7 +31,14 @@ class Client:
         self.settings = settings or load(Settings)
         if timeout is not None:
             self.settings = self.settings.model_copy(update={"store_timeout": timeout})
-        self.store = open_store(self.settings)
+        self._store, self._opened_by = open_store(self.settings), os.getpid()
+
+    @property
+    def store(self) -> Store:
+        """A forked child opens its own: the parent's threads are gone, and the locks they held stay held."""
+        if self._opened_by != os.getpid():
+            self._store, self._opened_by = open_store(self.settings), os.getpid()
+        return self._store
 
     def __enter__(self) -> Self:
         return self

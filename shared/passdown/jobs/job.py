@@ -11,6 +11,7 @@ from passdown.jobs import lifecycle
 from passdown.jobs.layout import Blob
 from passdown.jobs.models import FailureLog, JobStatus, State
 from passdown.jobs.record import Record, UnreadableError, unpack, unpack_failure
+from passdown.jobs.stores.protocol import Store
 from passdown.jobs.transaction import transact
 from passdown.jobs.waiting import Sighting, Wait, read_job
 
@@ -23,11 +24,14 @@ class Job:
     def __init__(self, client: Client, job_id: str, record: Record | None = None) -> None:
         self.id = job_id
         self._client = client
-        self._store = client.store
         self._seen = Sighting(record)
 
     def __repr__(self) -> str:
         return f"Job({self.id!r})"
+
+    @property
+    def _store(self) -> Store:
+        return self._client.store
 
     def status(self) -> JobStatus:
         return read_job(self._store, self.id)[0].status()

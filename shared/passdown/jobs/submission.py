@@ -3,10 +3,10 @@
 import hashlib
 import secrets
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
+from propcache.api import cached_property
 
 from passdown import formats
 from passdown.errors import InputError

@@ -1,8 +1,9 @@
 """What a trim gives back."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
+
+from propcache.api import cached_property
 
 from passdown import formats
 from passdown.messages import Session

@@ -1,7 +1,8 @@
 """The messages between two safe cuts, which stay or go together, in the sizes that they can take."""
 
 from collections.abc import Sequence
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from passdown.messages import Message, Text
 from passdown.tokens import count_messages

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
+
+from propcache.api import cached_property
 
 from passdown.handoff import layout
 from passdown.handoff.ledger import Ledger

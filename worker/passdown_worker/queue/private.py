@@ -35,7 +35,7 @@ def private_worker(client: Client, *job_ids: str) -> Iterator[Client]:
 class _ServedClient(Client):
     def __init__(self, worker: Worker, job_ids: Iterable[str]) -> None:
         super().__init__(worker.settings)
-        self.store = cast(Store, _WithoutMessages(self.store))
+        self._store = cast(Store, _WithoutMessages(self.store))
         self._worker = worker
         self._unfinished = dict.fromkeys(job_ids)
         self._submitted = threading.Event()

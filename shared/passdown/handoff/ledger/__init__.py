@@ -1,6 +1,6 @@
 """The facts of a session, derived by code and ranked, ready for any budget."""
 
-from functools import cached_property
+from propcache.api import cached_property
 
 from passdown.handoff.generations import find_earlier_handoff
 from passdown.handoff.layout import Entry

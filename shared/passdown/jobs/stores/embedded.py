@@ -42,7 +42,8 @@ class EmbeddedStore:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._watchers = Watchers(self._listen)
-        _stores.add(self)
+        with _forking:
+            _stores.add(self)
 
     def read(self, *keys: str) -> tuple[float, list[bytes | None]]:
         with self._database() as database:

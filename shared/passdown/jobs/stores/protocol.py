@@ -36,7 +36,7 @@ class Change:
 
 
 class Store(Protocol):
-    """Every method is thread-safe, and raises `StoreError` for any fault of the store."""
+    """It serves one process. Every method is thread-safe, and raises `StoreError` for any fault."""
 
     address: str
     """Safe to print."""
