@@ -145,3 +145,66 @@ def test_a_code_block_in_a_chat_is_not_a_command():
         user("Thanks, I will think about it."),
     ]
     assert section(hand_off(chat).document, "Files") == ""
+
+
+def edit(path="/repo/src/a.py"):
+    return call("Edit", "The file has been updated.", file_path=path, old_string="x", new_string="y")
+
+
+def sh(command, exit_code=0):
+    return call("sh", f"Exit code {exit_code}", command=command)
+
+
+UNDONE = "Edited, then perhaps undone with git"
+
+
+@pytest.mark.parametrize(
+    ("commands", "group"),
+    [
+        (["git restore src/a.py"], UNDONE),
+        (["git restore --staged --worktree ."], UNDONE),
+        (["git checkout -- src/a.py"], UNDONE),
+        (["git checkout HEAD /repo/src/a.py"], UNDONE),
+        (["git -C /repo --no-pager checkout -- src"], UNDONE),
+        (["cat src/a.py", "git restore src/"], UNDONE),
+        (["git reset --hard"], UNDONE),
+        (["git stash -m wip"], UNDONE),
+        (["git stash", "git stash", "git stash pop"], UNDONE),
+        (["git restore .", "git commit -m x"], UNDONE),
+        (["rm -r /repo/src", "git checkout ."], UNDONE),
+        (["rm -rf /repo/src"], "Deleted"),
+        (["git restore .", "cd /repo && mv src lib"], "Deleted"),
+        (["rm -rf /repo/src; ls"], "Removed, outcome unknown"),
+        (["git restore --staged src/a.py"], "Changed"),
+        (["git restore src/b.py"], "Changed"),
+        (["git checkout src", "git checkout -b v1.2"], "Changed"),
+        (["git reset HEAD~1"], "Changed"),
+        (["git commit -am x", "git reset --hard"], "Changed"),
+        (["git stash && pytest; git stash pop"], "Changed"),
+        (["git stash push -- src/a.py src/b.py", "git stash apply"], "Changed"),
+        (["git stash list"], "Changed"),
+        (["git -C /elsewhere reset --hard"], "Changed"),
+        (["git restore .", "echo x >> src/a.py"], "Changed"),
+        (["rm -rf /repo/sr /repo/src/a"], "Changed"),
+    ],
+)
+def test_a_file_is_listed_as_later_commands_left_it(commands, group):
+    assert group_of(files(edit(), *map(sh, commands)), "/repo/src/a.py") == group
+
+
+def test_an_undoing_that_failed_or_came_first_undoes_nothing():
+    listed = files(sh("git reset --hard"), edit(), sh("git restore src/a.py other.py", exit_code=1))
+    assert listed.strip().splitlines() == ["- Changed: `/repo/src/a.py` #4"]
+
+
+def test_git_leaves_a_new_file_alone():
+    new = call("Write", "File created successfully", file_path="new.py", content="x")
+    assert group_of(files(new, edit("new.py"), sh("git checkout .")), "new.py") == "Created"
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [("mv a.py lib/", "lib/a.py"), ("cp x/a.py .", "a.py"), ("git -C sub mv a.py b.py lib", "sub/lib/b.py")],
+)
+def test_a_file_moved_into_a_folder_is_listed_there(command, path):
+    assert group_of(files(sh(command)), path) == "Changed"

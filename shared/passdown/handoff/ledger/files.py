@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from passdown.handoff import layout
 from passdown.handoff.generations import EarlierHandoff
@@ -12,6 +11,7 @@ from passdown.handoff.layout import Entry
 from passdown.handoff.ledger import shell
 from passdown.handoff.ledger.outcomes import Outcome
 from passdown.handoff.ledger.steps import SEARCHES, Kind, Step
+from passdown.handoff.ledger.undoing import GIT_ACTIONS, Touch, settled
 from passdown.handoff.markdown import code
 
 _GROUPS = {
@@ -20,6 +20,7 @@ _GROUPS = {
     "deleted": "Deleted",
     "maybe changed": "Edited, outcome unknown",
     "maybe deleted": "Removed, outcome unknown",
+    "undone": "Edited, then perhaps undone with git",
     "read": "Read",
 }
 _ACTIONS = {group: action for action, group in _GROUPS.items()}
@@ -32,13 +33,6 @@ _WRITING_WORDS = frozenset(
 )
 _LISTED = re.compile(r"`([^`]+)` (g\d+#\d+)")
 _WORTH_SHORTENING = 20
-
-
-@dataclass(slots=True)
-class Touch:
-    path: str
-    action: str
-    citation: str
 
 
 def touches(step: Step, simples: list[shell.Simple]) -> list[Touch]:
@@ -69,8 +63,8 @@ def file_entries(found: list[Touch], earlier: EarlierHandoff | None) -> tuple[li
     found = [*_carried(earlier), *found]
     whole = _whole_paths({touch.path for touch in found})
     files: dict[str, Touch] = {}
-    for touch in found:
-        path = whole.get(touch.path, touch.path)
+    for touch in settled([Touch(whole.get(t.path, t.path), t.action, t.citation) for t in found]):
+        path = touch.path
         before = files.get(path)
         action = _combined(before.action, touch.action) if before else touch.action
         if before is None or touch.action != "read" or before.action == "read":
@@ -130,14 +124,16 @@ def _patch_effects(step: Step) -> Iterator[tuple[str, str]]:
 
 
 def _unproven(action: str) -> str:
-    return {"read": "read", "deleted": "maybe deleted"}.get(action, "maybe changed")
+    if action == "read" or action in GIT_ACTIONS:
+        return action
+    return "maybe deleted" if action == "deleted" else "maybe changed"
 
 
 def _combined(before: str, now: str) -> str:
     """A file stays created or changed through later edits, whether or not those are confirmed."""
-    if before == "created" and now in ("changed", "maybe changed"):
+    if before == "created" and now in ("changed", "maybe changed", "undone"):
         return before
-    existed = before in ("changed", "read") and now == "created"
+    existed = before in ("changed", "read", "undone") and now == "created"
     return "changed" if existed or (before, now) == ("changed", "maybe changed") else now
 
 
@@ -146,10 +142,14 @@ def _whole_paths(paths: set[str]) -> dict[str, str]:
     relative = {path for path in paths if path[0] != "/"}
     starts: Counter[str] = Counter()
     for path in paths - relative if relative else ():
-        slashes = (at for at, character in enumerate(path[:400]) if character == "/")
-        starts.update(path[: at + 1] for at in slashes if path[at + 1 :] in relative)
+        starts.update(path[: at + 1] for at in _slashes(path) if path[at + 1 :] in relative)
     start = max(sorted(starts), key=starts.__getitem__, default="")
-    return {path: start + path for path in relative if start + path in paths}
+    folders = {path[:at] for path in paths for at in _slashes(path)} if start else set()
+    return {path: start + path for path in relative if start + path in paths or start + path in folders}
+
+
+def _slashes(path: str) -> Iterator[int]:
+    return (at for at, character in enumerate(path[:400]) if character == "/")
 
 
 def _carried(earlier: EarlierHandoff | None) -> list[Touch]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from passdown.handoff.ledger.undoing import git_effects
+
 _TOKEN = re.compile(
     r"""&&|\|\||[;|\n&()]|\d?>&\d|[\d&]?>>?|<+|(?:[^\s'"\\;|&<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
 )
@@ -30,6 +32,8 @@ class Simple:
     writes: list[str] = field(default_factory=list)
     then: str = ""
     """The operator that follows it."""
+    folder: str = ""
+    """Where `git -C` runs it."""
 
     @property
     def program(self) -> str:
@@ -58,7 +62,17 @@ def split(command: str) -> list[Simple]:
             next(tokens, None)
         elif ">&" not in token[:3]:
             simples[-1].words.append(token.strip("'\""))
-    return [simple for simple in simples if simple.words and simple.words[0][:1] != "#"]
+    return [_verb_first(simple) for simple in simples if simple.words and simple.words[0][:1] != "#"]
+
+
+def _verb_first(simple: Simple) -> Simple:
+    """Take out the options that git allows before its verb."""
+    words = simple.words
+    while words[0] == "git" and len(words) > 2 and words[1][:1] == "-":
+        if words[1] == "-C":
+            simple.folder = posixpath.join(simple.folder, words[2])
+        del words[1 : 3 if words[1] in ("-C", "-c") else 2]
+    return simple
 
 
 def without_heredocs(command: str) -> str:
@@ -91,7 +105,11 @@ def file_effects(simples: list[Simple], folder: str) -> Iterator[tuple[str, str,
     for at, simple in enumerate(simples):
         if simple.program == "cd":
             folder = posixpath.join(folder, *simple.operands[:1])
-        for action, paths in (("changed", simple.writes), *_effects(simple)):
+        effects = [
+            (action, [posixpath.join(simple.folder, path) for path in paths])
+            for action, paths in _effects(simple)
+        ]
+        for action, paths in (("changed", simple.writes), *effects):
             for path in _plain(paths):
                 yield posixpath.join(folder, path), action, at > last_unproven
 
@@ -100,8 +118,10 @@ def _effects(simple: Simple) -> list[tuple[str, list[str]]]:
     program, operands = simple.program, simple.operands
     if program in ("rm", "git rm") and "--cached" not in simple.words:
         return [("deleted", operands)]
-    if program in ("mv", "git mv", "cp") and len(operands) == 2:
-        return [("changed", operands[1:]), ("deleted", [] if program == "cp" else operands[:1])]
+    if program in ("mv", "git mv", "cp") and len(operands) > 1 and "-t" not in simple.words:
+        return [("changed", _destinations(operands)), ("deleted", [] if program == "cp" else operands[:-1])]
+    if program.startswith("git "):
+        return git_effects(simple.words[1], simple.words[2:], operands)
     if program in ("tee", "touch"):
         return [("changed", operands)]
     if simple.edits_in_place:
@@ -109,6 +129,13 @@ def _effects(simple: Simple) -> list[tuple[str, list[str]]]:
     if program in _VIEWERS:
         return [("read", [word for word in operands[program == "sed" :] if "." in word or "/" in word])]
     return []
+
+
+def _destinations(operands: list[str]) -> list[str]:
+    *sources, target = operands
+    if len(sources) == 1 and posixpath.basename(target) not in ("", ".", ".."):
+        return [target]
+    return [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources]
 
 
 def _plain(paths: list[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """Sorting a session's steps by the section that reports them."""
 
 from passdown.handoff.ledger import shell
-from passdown.handoff.ledger.files import Touch, edited_paths, touches
+from passdown.handoff.ledger.files import edited_paths, touches
 from passdown.handoff.ledger.outcomes import Outcome
 from passdown.handoff.ledger.plan import is_planning
 from passdown.handoff.ledger.steps import Kind, Step
+from passdown.handoff.ledger.undoing import GIT_ACTIONS, Touch
 
 
 class Work:
@@ -23,6 +24,7 @@ class Work:
             simples = shell.split(step.command) if step.command else []
             touched = touches(step, simples)
             self.touches += reversed(touched)
+            touched = [touch for touch in touched if touch.action not in GIT_ACTIONS]
             if len({touch.path for touch in touched}) == 1:
                 self.subjects[step] = touched[0].path
             if shell.searches(simples) or (step.kind is Kind.LOOKUP and not touched):
