@@ -8,6 +8,7 @@ _CODE = re.compile(r"(?<!`)(`++)(.+?)\1")
 _CITATION = re.compile(
     r"(?:(?<![A-Za-z0-9_/&#])(g\d{1,6})?#|(?<=[(\[])(?:see )?(?:[Mm]essages?|[Mm]sg) )"
     r"(?!0\d)(\d{1,12})(?:[-–]#?(\d{1,12}))?(?![A-Za-z0-9])"
+    r"((?:, [1-9]\d{0,11}){1,50}(?=[)\]]))?"  # as in [#3, 7, 12]
 )
 _TICKET = re.compile(r"\b(?:issues?|prs?|pull requests?|mr|bugs?|tickets?|orders?|builds?|runs?) $", re.I)
 _URL = re.compile(r"https?://[!#-&*-;=?-Z\\^_a-z~]+")
@@ -69,9 +70,9 @@ class Quotation(NamedTuple):
 def citations(line: str) -> Iterator[Citation]:
     prose = _masked(_CODE, line)
     for found in _CITATION.finditer(prose):
-        numbers = [int(number) for number in (found[2], found[3]) if number]
+        numbers = [int(number) for number in (found[2], found[3], *(found[4] or "").split(", ")) if number]
         ticket = _TICKET.search(prose[max(found.start() - 16, 0) : found.start()])
-        text = found[0] if "#" in found[0] else f"#{found[0].rpartition(' ')[2]}"
+        text = found[0] if "#" in found[0] else f"#{prose[found.start(2) : found.end()]}"
         yield Citation(text, found[1] or "", numbers, bool(ticket))
 
 
