@@ -54,6 +54,13 @@ UUID = "-".join(noise(length, HEX) for length in (8, 4, 4, 4, 12))
 
 ASSIGNMENTS = [
     "DB_PASSWORD=@",
+    "Here is my API key:\n\n@\n\nUse it for staging.",
+    "The password is:\r\n@\r\n",
+    "**Password:**\n```text\n@\n```",
+    'const apiKey =\n  "@";',
+    'CLIENT_SECRET = (\n    "@"\n)',
+    "deploy --password \\\n  @ \\\n  --force",
+    "<password>\n  @\n</password>",
     "export STRIPE_SECRET='@'",
     "PGPASSWORD=@ psql -h db",
     "ENV ADMIN_PASSWORD @",
@@ -175,6 +182,12 @@ def test_a_private_key_goes_even_when_cut_short(lines, joint):
     "text",
     [
         f"commit {DIGEST}",
+        "if not password:\n    raise_401_or_403()",
+        "for each token:\n    return",
+        "API_KEY=\nS3_V2_EU_1=\nDB_PASSWORD=\nREGION=eu-w1-a2",
+        f"cache key:\n  {DIGEST}",
+        f"Password:\n{DIGEST[:12]} Fix the parser",
+        "secret:\n  secretName: tls-v2-eu1",
         f'{{"id": "{UUID}", "key": "{UUID}", "next_page_token": "{TOKEN}"}}',
         f"CACHE_KEY={DIGEST} SECRET_ID={UUID} key={DIGEST}",
         f"image@sha256:{noise(64, HEX)}",

@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 from passdown.handoff.redaction.names import CANDIDATE, Kind, holds_secret, kind_of
 from passdown.handoff.redaction.values import QUOTE, is_literal, is_random, is_secret_word
 
+_BREAK = r"[ \t]*(?:\r?\n|(?:\\r)?\\n)"
+# A value pasted beneath its name, perhaps in a fence, or moved there by a formatter.
+_WRAP = (
+    rf"{QUOTE}(?:(?: is)? ?[:=：>](?:\*\*)? ?(?:\(|\\\\?)?| \\\\?)"
+    rf"(?:{_BREAK}){{1,3}}(?:```\w*{_BREAK})?[ \t]*"
+)
 _SEPARATORS = (
     r": [>|]-?(?:\n|\\n) +",  # YAML's value on the next line
+    _WRAP,
     rf"{QUOTE}(?:\]|\*\*)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|:-|[:=]|：|＝))(?:\*\* )?[ \t]*",
     rf"{QUOTE},?(?:\s|\\n)+{QUOTE}value{QUOTE}[:=] *",  # a name and a value as two fields
     r">",
@@ -38,6 +45,12 @@ _BARE = re.compile(_BARE_CHARACTER + rb"*+")
 _BARE_START = re.compile(rb"""["']?(%s{4,64}+)""" % _BARE_CHARACTER)
 _CLOSERS = b".,;:)]}"
 _LINE_END = re.compile(rb"[ \t]{0,8}(?:[\r\n#]|\\n|</|$)")
+_WRAPPED = re.compile(_WRAP)
+_ALONE_ON_ITS_LINE = re.compile(
+    QUOTE.encode()
+    + rb"""(?![A-Z\d_]{1,64}=)([^\s"'`\\=:,;()<\[{\x80-\xff]{8,}+={0,2})"""
+    + rb"""(?:\\*+["'`])?[,;)]{0,2}(?: \\\\?)?(?:"|\\r|%s)""" % _LINE_END.pattern
+)
 
 _CHAIN = r"[A-Za-z_$][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*+)"
 _EXPRESSION = re.compile(rf"[-=:>(\[{{<|]|/\^|[&*!@+]*{_CHAIN}*!?[(\[<{{]")
@@ -80,10 +93,24 @@ def assigned_secrets(data: bytes, matches: Iterator[Any]) -> Iterator[tuple[int,
         if at < end or kind_of(name) is None:
             continue
         head = _Head(name, data[name_end:at].decode(), starts_line=start == 0 or data[start - 1] == ord("\n"))
-        quoted = _QUOTED.match(data, at)
-        if span := _quoted_secret(head, quoted) if quoted else _bare_secret(head, data, at):
+        if _WRAPPED.fullmatch(head.separator):
+            span = _wrapped_secret(head, data, at)
+        elif quoted := _QUOTED.match(data, at):
+            span = _quoted_secret(head, quoted)
+        else:
+            span = _bare_secret(head, data, at)
+        if span:
             end = span[1]
             yield span
+
+
+def _wrapped_secret(head: _Head, data: bytes, at: int) -> tuple[int, int] | None:
+    """The next line is more often a block's first statement or the next setting, so more is asked of it."""
+    if not (alone := _ALONE_ON_ITS_LINE.match(data, at)):
+        return None
+    value = alone[1].decode()
+    looks_chosen = any(map(str.isdigit, value)) and _stands_out(value) and not _ATTRIBUTE.fullmatch(value)
+    return alone.span(1) if (is_random(value) or looks_chosen) and holds_secret(head.name, value) else None
 
 
 def _quoted_secret(head: _Head, quoted: re.Match[bytes]) -> tuple[int, int] | None:
