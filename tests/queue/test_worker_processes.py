@@ -1,8 +1,10 @@
 """Real Celery workers, as processes."""
 
 import json
+import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -14,7 +16,7 @@ from passdown.settings import Settings
 from tests.support.model_server import texts_of
 from tests.support.redis_server import DURABLE, RedisServer, free_port
 from tests.support.setups import SECRET, chat
-from tests.support.workers import CELERY_WORKER, WorkerProcess, wait_until
+from tests.support.workers import CELERY_WORKER, PASSDOWN_WORKER, WorkerProcess, wait_until
 
 FOREIGN = json.loads(envelope(Delivery("normal", "0" * 16, 1)))
 BAD_MESSAGES = [
@@ -157,3 +159,19 @@ def test_a_worker_stops_even_while_redis_is_frozen():
     with RedisServer() as redis, WorkerProcess(**redis.environment, PASSDOWN_STORE_TIMEOUT=600) as worker:
         redis.process.send_signal(signal.SIGSTOP)
         assert worker.stop() == 1
+
+
+def test_a_worker_whose_log_cannot_be_written_still_works_and_stops(client, model):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, *PASSDOWN_WORKER]
+    worker = subprocess.Popen(command, env=os.environ | model.environment, stdout=writing, stderr=writing)
+    os.close(writing)
+    try:
+        assert not client.submit(chat()).result(60).facts_only
+        worker.terminate()
+        assert worker.wait(60) == 0
+        assert not client.fleet().workers
+    finally:
+        worker.kill()
+        worker.wait()

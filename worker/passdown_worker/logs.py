@@ -19,10 +19,13 @@ def configure_logging(level: int = logging.INFO) -> None:
     )
     # As plain text: a richer traceback would show local variables, which hold sessions.
     finish: list[Processor] = [structlog.processors.format_exc_info, renderer]
+    # A standard handler drops a line that it cannot write, where structlog's own would raise into the job.
+    ours = logging.Logger("passdown_worker")
+    ours.addHandler(logging.StreamHandler())
     structlog.configure(
         processors=[*_STAMP, *finish],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: ours,
     )
 
     # Libraries speak only from warnings up: below that, HTTP clients log addresses and bodies.

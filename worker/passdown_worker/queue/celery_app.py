@@ -104,8 +104,8 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         allow_many_connections()
         settings = load(WorkerSettings)
         app.worker = Worker(settings.model_copy(update={"concurrency": concurrency or settings.concurrency}))
+        count_text("Load the tokenizer now, so that it holds up no job and no renewal of the lease.")
         app.worker.start()
-        count_text("Load the tokenizer now, so that no job waits for it.")
         fixed = {"app": app, "pool": _Pool, "concurrency": app.worker.info.concurrency, "quiet": True}
         super().__init__(**options | fixed)
         signals.worker_shutting_down.connect(_stop_taking_jobs)
@@ -124,7 +124,6 @@ class _CeleryWorker(CeleryWorker):  # type: ignore[misc]
         super().start()
         app.worker.stop(_GRACE_SECONDS)
         log.info("worker stopped")
-        sys.stderr.flush()
         # A normal exit would wait for every thread that is still in a model call.
         os._exit(self.exitcode or 0)
 
