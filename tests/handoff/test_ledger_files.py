@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from tests.support.chats import assistant, busywork, call, hand_off, line_with, section, user
 
@@ -156,6 +158,7 @@ def sh(command, exit_code=0):
 
 
 UNDONE = "Edited, then perhaps undone with git"
+FOLDER_GONE = "Edited, then perhaps moved or removed with its folder"
 
 
 @pytest.mark.parametrize(
@@ -172,9 +175,15 @@ UNDONE = "Edited, then perhaps undone with git"
         (["git stash", "git stash", "git stash pop"], UNDONE),
         (["git restore .", "git commit -m x"], UNDONE),
         (["rm -r /repo/src", "git checkout ."], UNDONE),
-        (["rm -rf /repo/src"], "Deleted"),
-        (["git restore .", "cd /repo && mv src lib"], "Deleted"),
-        (["rm -rf /repo/src; ls"], "Removed, outcome unknown"),
+        (["rm -rf /repo/src"], FOLDER_GONE),
+        (["git restore .", "cd /repo && mv src lib"], FOLDER_GONE),
+        (["rm -rf /repo/src; ls"], FOLDER_GONE),
+        (["git add src/b.py && git commit -m b", "git restore src/a.py"], UNDONE),
+        (["git stash push -m src/b.py src/a.py"], UNDONE),
+        (["git stash", "git stash pop", "git checkout ."], UNDONE),
+        (["git stash push src/b.py"], "Changed"),
+        (["git stash && git reset --hard origin/main && git stash pop"], "Changed"),
+        (["rm -rf build # don't touch /repo/src > /repo/src/a.py"], "Changed"),
         (["git restore --staged src/a.py"], "Changed"),
         (["git restore src/b.py"], "Changed"),
         (["git checkout src", "git checkout -b v1.2"], "Changed"),
@@ -208,3 +217,18 @@ def test_git_leaves_a_new_file_alone():
 )
 def test_a_file_moved_into_a_folder_is_listed_there(command, path):
     assert group_of(files(sh(command)), path) == "Changed"
+
+
+def test_a_comment_names_no_file_but_a_hash_in_a_name_is_no_comment():
+    listed = files(sh("# first\nmv a#1.py b.py # rename it in src"))
+    assert listed.strip().splitlines() == ["- Changed: `b.py` #2", "- Deleted: `a#1.py` #2"]
+
+
+SHELL_WORDS = "git git -C -c -- -m stash push pop restore checkout commit mv cp rm cd sed -i . / a/ a/b '' \""
+shell_words = st.sampled_from([*SHELL_WORDS.split(), "'git status'", *"#(;>\n", "&&", "<<X"])
+
+
+@given(st.lists(st.lists(shell_words, max_size=8).map(" ".join), max_size=30))
+@example(['checks=(\n "git status"\n "git diff"\n)', "git", "git -C", "git stash ''"])
+def test_no_command_is_too_odd_for_a_handoff(commands):
+    assert "`/repo/src/a.py`" in files(edit(), *map(sh, commands))

@@ -21,6 +21,7 @@ _GROUPS = {
     "maybe changed": "Edited, outcome unknown",
     "maybe deleted": "Removed, outcome unknown",
     "undone": "Edited, then perhaps undone with git",
+    "folder gone": "Edited, then perhaps moved or removed with its folder",
     "read": "Read",
 }
 _ACTIONS = {group: action for action, group in _GROUPS.items()}

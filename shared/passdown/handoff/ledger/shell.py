@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from passdown.handoff.ledger.undoing import git_effects
 
 _TOKEN = re.compile(
-    r"""&&|\|\||[;|\n&()]|\d?>&\d|[\d&]?>>?|<+|(?:[^\s'"\\;|&<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
+    r"""#.*|&&|\|\||[;|\n&()]|\d?>&\d|[\d&]?>>?|<+|(?:[^\s'"\\;|&<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
 )
 _HEREDOC = re.compile(r"""<<-? ?['"]?(\w+)['"]?""")
 _SEPARATORS = frozenset(("&&", "||", ";", "|", "\n", "&", "(", ")"))
@@ -56,13 +56,15 @@ def split(command: str) -> list[Simple]:
         if token in _SEPARATORS:
             simples[-1].then = token
             simples.append(Simple())
+        elif token[0] == "#":
+            continue
         elif token[-1] == ">":
             simples[-1].writes.append(next(tokens, "").strip("'\""))
         elif token[0] == "<":
             next(tokens, None)
         elif ">&" not in token[:3]:
             simples[-1].words.append(token.strip("'\""))
-    return [_verb_first(simple) for simple in simples if simple.words and simple.words[0][:1] != "#"]
+    return [_verb_first(simple) for simple in simples if simple.words]
 
 
 def _verb_first(simple: Simple) -> Simple:
@@ -120,7 +122,7 @@ def _effects(simple: Simple) -> list[tuple[str, list[str]]]:
         return [("deleted", operands)]
     if program in ("mv", "git mv", "cp") and len(operands) > 1 and "-t" not in simple.words:
         return [("changed", _destinations(operands)), ("deleted", [] if program == "cp" else operands[:-1])]
-    if program.startswith("git "):
+    if simple.words[0] == "git" and len(simple.words) > 1:
         return git_effects(simple.words[1], simple.words[2:], operands)
     if program in ("tee", "touch"):
         return [("changed", operands)]
