@@ -183,6 +183,10 @@ def test_a_private_key_goes_even_when_cut_short(lines, joint):
     [
         f"commit {DIGEST}",
         "if not password:\n    raise_401_or_403()",
+        "Files that mention the password:\nsrc/auth/oauth2.py",
+        "./src/token:\nERC20Token.sol",
+        "const password =\n  process.env.DB_PASS2;",
+        "db.password=\ns3.bucket2=",
         "for each token:\n    return",
         "API_KEY=\nS3_V2_EU_1=\nDB_PASSWORD=\nREGION=eu-w1-a2",
         f"cache key:\n  {DIGEST}",

@@ -51,6 +51,7 @@ _ALONE_ON_ITS_LINE = re.compile(
     + rb"""(?![A-Z\d_]{1,64}=)([^\s"'`\\=:,;()<\[{\x80-\xff]{8,}+={0,2})"""
     + rb"""(?:\\*+["'`])?[,;)]{0,2}(?: \\\\?)?(?:"|\\r|%s)""" % _LINE_END.pattern
 )
+_NAME_OR_PATH = re.compile(r"[\w$./?!-]*\.[A-Za-z_]\w*[!=]?|[a-z\d_.-]*(?:/[a-z\d_.-]*)+|[a-z\d_]+=")
 
 _CHAIN = r"[A-Za-z_$][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*+)"
 _EXPRESSION = re.compile(rf"[-=:>(\[{{<|]|/\^|[&*!@+]*{_CHAIN}*!?[(\[<{{]")
@@ -109,7 +110,9 @@ def _wrapped_secret(head: _Head, data: bytes, at: int) -> tuple[int, int] | None
     if not (alone := _ALONE_ON_ITS_LINE.match(data, at)):
         return None
     value = alone[1].decode()
-    looks_chosen = any(map(str.isdigit, value)) and _stands_out(value) and not _ATTRIBUTE.fullmatch(value)
+    if _NAME_OR_PATH.fullmatch(value):
+        return None
+    looks_chosen = any(map(str.isdigit, value)) and _stands_out(value)
     return alone.span(1) if (is_random(value) or looks_chosen) and holds_secret(head.name, value) else None
 
 
