@@ -3,6 +3,7 @@ import pytest
 from passdown import formats
 from passdown.handoff.ledger import Ledger
 from passdown.handoff.narrative import HEADINGS
+from passdown_worker.agent import prompts
 from passdown_worker.agent.evidence import Evidence
 from passdown_worker.agent.verify import verify
 from tests.support.chats import assistant, call, hand_off, section, user
@@ -217,3 +218,11 @@ def test_a_reply_that_stays_too_long_is_cut_to_the_budget(server):
     handoff = narrate(server, budget=1_000).handoff
     assert "tokens long" in sent(server.requests[1])
     assert handoff.tokens <= 1_000 and WRITTEN in handoff.document
+
+
+def test_the_prompt_sent_back_is_no_narrative():
+    echo = checked(prompts.SYSTEM[prompts.SYSTEM.index("## ") : prompts.SYSTEM.index("Rules:")])
+    assert (echo.narrative, echo.problems) == ({}, ["it repeats the instructions"])
+
+    partly = checked(with_line("Choices and their reasons, causes found, and what was tried and failed"))
+    assert (partly.narrative, partly.dropped_lines) == (checked(NARRATIVE).narrative, 1)

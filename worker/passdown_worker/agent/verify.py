@@ -8,12 +8,13 @@ from passdown.handoff.markdown import code
 from passdown.handoff.narrative import HEADINGS, Narrative
 from passdown.handoff.redaction import redact
 from passdown.tokens import count_text
-from passdown_worker.agent import references
+from passdown_worker.agent import prompts, references
 from passdown_worker.agent.evidence import Evidence, is_automatic
 from passdown_worker.agent.references import Citation
 from passdown_worker.agent.reply import parse
 
 _LONGEST_REPLY = 100_000
+_SHORTEST_ECHO = 30
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -38,7 +39,7 @@ def verify(evidence: Evidence, reply: str, tokens: int) -> Verdict:
         return Verdict({}, [f"it lacks {lacking}, and begins {code(reply, 80)}"])
     sections = {heading: sections.get(heading, []) for heading in HEADINGS}
 
-    false = {line: list(_false_references(line, evidence)) for lines in sections.values() for line in lines}
+    false = {line: list(_problems_of(line, evidence)) for lines in sections.values() for line in lines}
     problems = list(dict.fromkeys(problem for found in false.values() for problem in found))
     dropped = sum(bool(false[line]) for lines in sections.values() for line in lines)
     narrative = {heading: [line for line in sections[heading] if not false[line]] for heading in HEADINGS}
@@ -50,7 +51,10 @@ def verify(evidence: Evidence, reply: str, tokens: int) -> Verdict:
     return Verdict(narrative, problems, dropped, sections)
 
 
-def _false_references(line: str, evidence: Evidence) -> Iterator[str]:
+def _problems_of(line: str, evidence: Evidence) -> Iterator[str]:
+    if len(line) >= _SHORTEST_ECHO and line.rstrip(".") in prompts.SYSTEM:
+        yield "it repeats the instructions"
+
     citations = list(references.citations(line))
     for citation in citations:
         if not _exists(citation, evidence):
