@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from passdown import Client
-from tests.support.commands import EXAMPLE, PASSDOWN, passdown
+from tests.support.commands import EXAMPLE, PASSDOWN, passdown, running
 from tests.support.model_server import ModelServer
 from tests.support.provider_rules import violations
 from tests.support.workers import WorkerProcess, wait_until
@@ -71,7 +71,7 @@ def test_it_takes_over_when_the_only_worker_dies(held_model):
 def test_a_terminal_is_shown_progress_and_stdout_gets_only_the_document(held_model):
     screen, terminal = pty.openpty()
     environment = os.environ | held_model.environment | {"TERM": "xterm", "COLUMNS": "200"}
-    with subprocess.Popen(
+    with running(
         [*PASSDOWN, "migrate", EXAMPLE], env=environment, stdout=subprocess.PIPE, stderr=terminal
     ) as command:
         os.close(terminal)
@@ -79,7 +79,7 @@ def test_a_terminal_is_shown_progress_and_stdout_gets_only_the_document(held_mod
         while b"session.json: running" not in shown:
             shown += os.read(screen, 4_096)
         held_model.gate.set()
-        document = command.stdout.read()
+        document, _ = command.communicate(timeout=60)
     os.close(screen)
     assert command.returncode == 0
     assert document.startswith(b"# Passdown handoff")
@@ -101,12 +101,10 @@ def test_a_closed_stream_does_not_stop_it(closed):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_without_a_traceback_and_hands_the_job_back(held_model, stop):
     environment = os.environ | held_model.environment
-    with subprocess.Popen(
-        [*PASSDOWN, "migrate", EXAMPLE], env=environment, stderr=subprocess.PIPE
-    ) as command:
+    with running([*PASSDOWN, "migrate", EXAMPLE], env=environment, stderr=subprocess.PIPE) as command:
         wait_until(lambda: held_model.waiting)
         command.send_signal(stop)
-        [line] = command.stderr.read().decode().splitlines()
+        [line] = command.communicate(timeout=60)[1].decode().splitlines()
     with Client() as client:
         [job] = client.jobs()
     assert (command.returncode, job.state) == (128 + stop, "queued")

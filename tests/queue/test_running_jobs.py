@@ -135,7 +135,7 @@ def hang(monkeypatch):
     """Makes one method hang, under a short deadline."""
     monkeypatch.setenv("PASSDOWN_JOB_DEADLINE", "2")
     monkeypatch.setattr(keeper, "_GRACE_SECONDS", 0)
-    monkeypatch.setattr(keeper, "_OVERRUN_SECONDS", 2)
+    monkeypatch.setattr(keeper, "_OVERRUN_SECONDS", 4)
     over = threading.Event()
 
     def hanging(*_):
@@ -158,6 +158,21 @@ def test_a_job_that_hangs_without_the_model_is_failed(served, hang):
     hang("pipeline.Pipeline.run")
     with pytest.raises(JobFailedError, match="hung past its deadline"):
         served().submit(chat()).result(60)
+
+
+def test_a_job_whose_thread_cannot_start_is_tried_again(served, monkeypatch):
+    monkeypatch.setenv("PASSDOWN_CONCURRENCY", "1")
+    client, start = served(), threading.Thread.start
+    refusals = [RuntimeError("can't start new thread")]
+
+    def start_unless_refused(thread):
+        if refusals and threading.current_thread().name == "private-worker":
+            raise refusals.pop()
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_unless_refused)
+    assert not client.submit(chat()).result(60).facts_only
+    assert not refusals
 
 
 def test_a_new_generation_keeps_the_earlier_ones_and_can_search_them(served):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -13,6 +15,7 @@ from passdown.jobs.client import Client
 from passdown.jobs.stores.envelope import envelope
 from passdown.jobs.stores.protocol import Change, Delivery
 from passdown.settings import Settings
+from tests.support.commands import running
 from tests.support.model_server import texts_of
 from tests.support.redis_server import DURABLE, RedisServer, free_port
 from tests.support.setups import SECRET, chat
@@ -161,17 +164,41 @@ def test_a_worker_stops_even_while_redis_is_frozen():
         assert worker.stop() == 1
 
 
-def test_a_worker_whose_log_cannot_be_written_still_works_and_stops(client, model):
+@contextmanager
+def worker_writing_to(descriptor, model):
+    command, environment = [sys.executable, *PASSDOWN_WORKER], os.environ | model.environment
+    with running(command, env=environment, stdout=descriptor, stderr=descriptor) as worker:
+        os.close(descriptor)
+        yield worker
+
+
+def test_a_worker_whose_log_is_closed_still_works_and_stops(client, model):
     reading, writing = os.pipe()
     os.close(reading)
-    command = [sys.executable, *PASSDOWN_WORKER]
-    worker = subprocess.Popen(command, env=os.environ | model.environment, stdout=writing, stderr=writing)
-    os.close(writing)
-    try:
+    with worker_writing_to(writing, model) as worker:
         assert not client.submit(chat()).result(60).facts_only
         worker.terminate()
         assert worker.wait(60) == 0
-        assert not client.fleet().workers
-    finally:
-        worker.kill()
-        worker.wait()
+    assert not client.fleet().workers
+
+
+def test_a_worker_whose_log_is_not_read_works_and_logs_again_when_it_is(model):
+    reading, writing = os.pipe()
+    while select.select([], [writing], [], 0)[1]:
+        os.write(writing, b"\n" * select.PIPE_BUF)
+    with os.fdopen(reading, "rb") as log, worker_writing_to(writing, model), Client() as client:
+        assert not client.submit(chat()).result(60).facts_only
+        log.read1(1 << 20)
+        job = client.submit(chat("Another."))
+        assert any(job.id.encode() in line for line in log)
+
+
+def test_a_worker_and_a_client_go_on_when_their_folder_is_deleted(model, home):
+    with WorkerProcess(**model.environment) as worker, Client() as client:
+        client.submit(chat()).result(60)
+        home.rename(home.with_name("gone"))
+        job = client.submit(chat("Another."))
+        assert not job.result(60).facts_only
+        assert worker.stop() == 0
+    with Client() as client:
+        assert [status.id for status in client.jobs()] == [job.id]

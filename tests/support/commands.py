@@ -33,6 +33,16 @@ def passdown(*arguments, input="", **variables):
     )
 
 
+@contextmanager
+def running(command, **options):
+    """A process that is killed at the end, so that a failed test does not wait for it."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 class ApiServer(WorkerProcess):
     """`passdown serve` on a free loopback port. `http` sends the token."""
 

@@ -15,6 +15,7 @@ from passdown.jobs.stores.protocol import Change, Store
 from passdown.jobs.transaction import Transaction
 from passdown.settings import load
 from passdown_worker.logs import configure_logging
+from passdown_worker.queue.capacity import Slot
 from passdown_worker.queue.open_files import allow_many_connections
 from passdown_worker.queue.settings import WorkerSettings
 from passdown_worker.queue.worker import Worker
@@ -66,8 +67,15 @@ class _ServedClient(Client):
                     if not capacity.wait_for_room(_POLL_SECONDS):
                         self._submitted.set()
                         break
-                    capacity.arrive()
-                    threading.Thread(target=self._worker.run, args=(job_id,), daemon=True).start()
+                    self._start(job_id)
+
+    def _start(self, job_id: str) -> None:
+        self._worker.capacity.arrive()
+        try:
+            threading.Thread(target=self._worker.run, args=(job_id,), daemon=True).start()
+        except RuntimeError:
+            # The system has no thread to spare. The job is still queued, so the next round tries again.
+            self._worker.capacity.leave(Slot())
 
     def _waiting(self) -> Iterator[str]:
         job_ids = list(self._unfinished)

@@ -38,9 +38,11 @@ class EmbeddedStore:
     def __init__(self, home: Path, timeout: float) -> None:
         self.address = str(home)
         self._home = home
+        self._path = home / DATABASE
         self._timeout = timeout
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._inode = 0
         self._watchers = Watchers(self._listen)
         with _forking:
             _stores.add(self)
@@ -127,18 +129,23 @@ class EmbeddedStore:
             raise StoreError(f"the store in {self._home} is busy")
         try:
             with self._errors():
-                self._connection = self._connection or self._connect()
-                yield self._connection
+                yield self._connected()
         finally:
             self._lock.release()
 
-    def _connect(self) -> sqlite3.Connection:
-        path = self._home / DATABASE
-        if not path.exists():
-            _create(path)
-        database = sqlite3.connect(path, self._timeout, isolation_level=None, check_same_thread=False)
-        database.executescript(_PRAGMAS)
-        return database
+    def _connected(self) -> sqlite3.Connection:
+        """To the file that has the name now. Nobody else would see what is written to a deleted one."""
+        if not self._path.exists():
+            _create(self._path)
+        inode = self._path.stat().st_ino
+        if self._connection is None or inode != self._inode:
+            self._disconnect()
+            database = sqlite3.connect(
+                self._path, self._timeout, isolation_level=None, check_same_thread=False
+            )
+            database.executescript(_PRAGMAS)
+            self._connection, self._inode = database, inode
+        return self._connection
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
