@@ -219,13 +219,29 @@ def test_a_file_moved_into_a_folder_is_listed_there(command, path):
     assert group_of(files(sh(command)), path) == "Changed"
 
 
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("(cd web && make) && touch a.py", "a.py"),
+        ("cd src && (cd x; ls) && (cd y && touch a.py)", "src/y/a.py"),
+        ("cd src && echo $(cd ..; pwd) && touch a.py", "src/a.py"),
+        ("pushd web && touch a.py && popd", "web/a.py"),
+        ("pushd web && cd x && popd && touch a.py", "a.py"),
+    ],
+)
+def test_a_path_starts_where_the_shell_stands(command, path):
+    assert group_of(files(sh(command)), path) == "Changed"
+
+
 def test_a_comment_names_no_file_but_a_hash_in_a_name_is_no_comment():
     listed = files(sh("# first\nmv a#1.py b.py # rename it in src"))
     assert listed.strip().splitlines() == ["- Changed: `b.py` #2", "- Deleted: `a#1.py` #2"]
 
 
 SHELL_WORDS = "git git -C -c -- -m stash push pop restore checkout commit mv cp rm cd sed -i . / a/ a/b '' \""
-shell_words = st.sampled_from([*SHELL_WORDS.split(), "'git status'", *"#(;>\n", "&&", "<<X"])
+shell_words = st.sampled_from(
+    [*SHELL_WORDS.split(), "'git status'", "pushd", "popd", *"#();>\n", "&&", "<<X"]
+)
 
 
 @given(st.lists(st.lists(shell_words, max_size=8).map(" ".join), max_size=30))

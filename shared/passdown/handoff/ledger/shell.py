@@ -33,7 +33,9 @@ class Simple:
     then: str = ""
     """The operator that follows it."""
     folder: str = ""
-    """Where `git -C` runs it."""
+    """Where the shell stands, from where the command began."""
+    git_folder: str = ""
+    """Where `git -C` runs it, from there."""
 
     @property
     def program(self) -> str:
@@ -64,7 +66,23 @@ def split(command: str) -> list[Simple]:
             next(tokens, None)
         elif ">&" not in token[:3]:
             simples[-1].words.append(token.strip("'\""))
+    _follow_folders(simples)
     return [_verb_first(simple) for simple in simples if simple.words]
+
+
+def _follow_folders(simples: list[Simple]) -> None:
+    """A `cd` lasts until its subshell ends, and a `pushd` until its `popd`."""
+    folders = [""]
+    for simple in simples:
+        simple.folder = folders[-1]
+        if simple.program == "pushd":
+            folders.append(folders[-1])
+        if simple.program in ("cd", "pushd"):
+            folders[-1] = posixpath.join(folders[-1], *simple.operands[:1])
+        if simple.then == "(":
+            folders.append(folders[-1])
+        elif (simple.then == ")" or simple.program == "popd") and len(folders) > 1:
+            folders.pop()
 
 
 def _verb_first(simple: Simple) -> Simple:
@@ -72,7 +90,7 @@ def _verb_first(simple: Simple) -> Simple:
     words = simple.words
     while words[0] == "git" and len(words) > 2 and words[1][:1] == "-":
         if words[1] == "-C":
-            simple.folder = posixpath.join(simple.folder, words[2])
+            simple.git_folder = posixpath.join(simple.git_folder, words[2])
         del words[1 : 3 if words[1] in ("-C", "-c") else 2]
     return simple
 
@@ -105,15 +123,13 @@ def file_effects(simples: list[Simple], folder: str) -> Iterator[tuple[str, str,
     """Each path, what was done to it, and whether an exit code of 0 proves that."""
     last_unproven = max((at for at, simple in enumerate(simples[:-1]) if simple.then != "&&"), default=-1)
     for at, simple in enumerate(simples):
-        if simple.program == "cd":
-            folder = posixpath.join(folder, *simple.operands[:1])
         effects = [
-            (action, [posixpath.join(simple.folder, path) for path in paths])
+            (action, [posixpath.join(simple.git_folder, path) for path in paths])
             for action, paths in _effects(simple)
         ]
         for action, paths in (("changed", simple.writes), *effects):
             for path in _plain(paths):
-                yield posixpath.join(folder, path), action, at > last_unproven
+                yield posixpath.join(folder, simple.folder, path), action, at > last_unproven
 
 
 def _effects(simple: Simple) -> list[tuple[str, list[str]]]:
