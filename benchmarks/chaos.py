@@ -160,6 +160,8 @@ def _result(client: Client, job_id: str) -> str:
 def _tally(client: Client, job_ids: list[str], first_seen: dict[str, str]) -> Tally:
     results = {job_id: _result(client, job_id) for job_id in job_ids}
     words = [result.split()[0] for result in results.values()]
+    for job in client.jobs("failed"):
+        print(f"job {job.id} failed: {job.error}", file=sys.stderr)
     totals = client.fleet().totals
     changed = sum(results[job_id] != result for job_id, result in first_seen.items())
     # The store also counts each entry into a final state, which catches what the observer was too slow for.
