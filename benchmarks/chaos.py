@@ -128,6 +128,9 @@ def _disrupt(rig: Rig, plan: Plan, workers: list[WorkerProcess]) -> None:
             workers[victim].kill()
             workers[victim] = rig.start_worker()
         if number in redis_kills:
+            # A worker that starts without a store exits, and nothing here would start it again.
+            for worker in workers:
+                worker.ready()
             rig.redis.kill()
             time.sleep(plan.seconds_between * chance.uniform(0.1, 2))
             rig.redis.start()
