@@ -68,14 +68,15 @@ def test_a_job_that_dies_alone_fails_and_its_neighbour_does_not(client, sweep, t
     assert weights == [record_of(client, neighbour).size, 100_000, 1_600_000]
 
     # The neighbour is claimed too, but only waits for its own turn alone.
-    for _ in range(2):
+    for _ in range(4):
+        assert killer.status().state == "queued"
         claim(client, killer)
         transact(client.store, lambda tx: tx.save(replace(tx.get(killer.id), alone=True)))
         crash(client, sweep, neighbour)
 
-    with pytest.raises(JobFailedError, match="its worker died 5 times, 2 of them with no other job"):
+    with pytest.raises(JobFailedError, match="its worker died 7 times, 4 of them with no other job"):
         killer.result(0)
-    assert "died 5 times" in (tmp_path / f"{killer.id}.failure.json").read_text()
+    assert "died 7 times" in (tmp_path / f"{killer.id}.failure.json").read_text()
     assert client.session(killer.id) is None
     with pytest.raises(JobStateError, match="submit it again"):
         killer.retry()

@@ -8,7 +8,8 @@ from passdown.jobs.record import Record
 _CRASHES_TO_THIN_OUT = 2
 _SUSPECTS_AT_ONCE = 16
 _CRASHES_TO_RUN_ALONE = 3
-_CRASHES_ALONE_TO_FAIL = 2
+# Where workers are often killed from outside, an innocent job can die alone twice, and failing loses it.
+_CRASHES_ALONE_TO_FAIL = 4
 
 # An ordinary session is held once while its job waits. A large one is copied, condensed and split.
 _ORDINARY_BYTES = 2 * 1024 * 1024
