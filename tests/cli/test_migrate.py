@@ -57,14 +57,11 @@ def test_a_live_worker_is_used_with_its_own_model(cli):
 def test_it_takes_over_when_the_only_worker_dies(held_model):
     with (
         WorkerProcess(**held_model.environment) as worker,
-        subprocess.Popen([*PASSDOWN, "migrate", EXAMPLE, "--json"], stdout=subprocess.PIPE) as command,
+        running([*PASSDOWN, "migrate", EXAMPLE, "--json"], stdout=subprocess.PIPE) as command,
     ):
-        try:
-            wait_until(lambda: held_model.waiting)
-            worker.kill()
-            job = json.loads(command.communicate(timeout=90)[0])
-        finally:
-            command.kill()
+        wait_until(lambda: held_model.waiting)
+        worker.kill()
+        job = json.loads(command.communicate(timeout=90)[0])
     assert (command.returncode, job["state"], job["facts_only"]) == (0, "succeeded", True)
 
 

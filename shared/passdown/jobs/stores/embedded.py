@@ -135,9 +135,11 @@ class EmbeddedStore:
 
     def _connected(self) -> sqlite3.Connection:
         """To the file that has the name now. Nobody else would see what is written to a deleted one."""
-        if not self._path.exists():
+        try:
+            inode = self._path.stat().st_ino
+        except (FileNotFoundError, NotADirectoryError):
             _create(self._path)
-        inode = self._path.stat().st_ino
+            inode = self._path.stat().st_ino
         if self._connection is None or inode != self._inode:
             self._disconnect()
             database = sqlite3.connect(

@@ -21,6 +21,7 @@ class Watchers:
     def add(self, key: str, wake: Callable[[], object]) -> Iterator[None]:
         with self._lock:
             self._wakes.setdefault(key, []).append(wake)
+            # The last thread may have failed to start, or ended in an error.
             if self._thread is None or not self._thread.is_alive():
                 self._thread = threading.Thread(target=self._listen, name="passdown-watch", daemon=True)
                 self._thread.start()
